@@ -1,0 +1,1 @@
+"""Learn what is normal for a fixed camera, and show what was not."""

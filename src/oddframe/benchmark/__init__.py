@@ -1,0 +1,1 @@
+"""Public data sets, their protocols and the publications' studies."""

@@ -1,0 +1,1 @@
+"""From frames to readings, and from readings to events and notices."""

@@ -1,0 +1,1 @@
+"""Judging scores, events and boxes against labels."""

@@ -1,0 +1,157 @@
+"""Replacing a folder's contents all at once, and only if oddframe wrote them.
+
+New files are staged inside the folder, so that a mount point or the working directory can be a
+target. Renaming the stage is the commit; `settle` finishes a commit that a crash cut short.
+"""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from oddframe.errors import FolderError
+
+_OWN = ".oddframe"
+_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
+
+
+class OutputFolder:
+    """A folder that is locked for one writer. Use `claim` to get one."""
+
+    def __init__(self, path: Path, kind: str) -> None:
+        self.path = path
+        self.kind = kind
+
+    @property
+    def scratch(self) -> Path:
+        """Unfinished work. It survives a crash, and goes with the next commit."""
+        folder = self.path / _OWN / "scratch"
+        folder.mkdir(exist_ok=True)
+        return folder
+
+    @contextmanager
+    def replace(self) -> Iterator[Path]:
+        """Yield an empty folder, which becomes the contents if the block ends well."""
+        stage = self.path / _OWN / "stage"
+        shutil.rmtree(stage, ignore_errors=True)
+        (stage / "new").mkdir(parents=True)
+        try:
+            yield stage / "new"
+            _check_owned(self.path, self.kind)
+            files = _files(stage / "new")
+            (stage / "contents.json").write_text(json.dumps({"kind": self.kind, "files": files}))
+            for path in [*stage.rglob("*"), stage]:
+                _sync(path)
+            stage.rename(stage.with_name("commit"))
+        finally:
+            shutil.rmtree(stage, ignore_errors=True)
+        _sync(stage.parent)
+        _finish_commit(self.path)
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+
+@contextmanager
+def claim(path: Path, kind: str) -> Iterator[OutputFolder]:
+    """Lock `path` for writing a `kind` of result, before the long job that makes it."""
+    if path.exists() and not path.is_dir():
+        raise FolderError(f"{path} is a file; name a new or empty folder for the {kind}.")
+    settle(path)
+    _check_owned(path, kind)
+    created = not path.exists()
+    own = path / _OWN
+    try:
+        own.mkdir(parents=True, exist_ok=True)
+        with FileLock(own / "lock", timeout=0):
+            yield OutputFolder(path, kind)
+    except Timeout:
+        created = False
+        raise FolderError(
+            f"Another oddframe is writing to {path}; wait for it, or name another folder."
+        ) from None
+    except OSError as error:
+        raise FolderError(
+            f"Cannot write the {kind} to {path} ({error.strerror or error}); "
+            "make room, or name another folder."
+        ) from error
+    finally:
+        if created and not _files(path) and set(_files(own)) <= {"lock"}:
+            shutil.rmtree(path, ignore_errors=True)
+
+
+def settle(path: Path) -> None:
+    """Finish an interrupted commit, if there is one. Call it before reading a folder."""
+    own = path / _OWN
+    if (own / "commit").is_dir() and not any(p.is_symlink() for p in [own, *own.rglob("*")]):
+        with FileLock(own / "lock"):
+            if (own / "commit").is_dir():
+                _finish_commit(path)
+
+
+def _finish_commit(path: Path) -> None:
+    """Every step is a rename that can be repeated after a crash."""
+    own = path / _OWN
+    commit = own / "commit"
+    if (commit / "contents.json").exists():
+        if not (commit / "old").exists():
+            (commit / "leaving").mkdir(exist_ok=True)
+            earlier = {name.split("/")[0] for name in _contents(path)[1]}
+            for entry in list(path.iterdir()):
+                if entry.name in earlier:
+                    entry.rename(commit / "leaving" / entry.name)
+            (commit / "leaving").rename(commit / "old")
+        for entry in list((commit / "new").iterdir()):
+            entry.rename(path / entry.name)
+        _sync(path)
+        (commit / "contents.json").replace(own / "contents.json")
+        _sync(own)
+    shutil.rmtree(commit)
+
+
+def _check_owned(path: Path, kind: str) -> None:
+    written_kind, written = _contents(path)
+    files = _files(path)
+    foreign = [name for name in files if name not in written]
+    if foreign:
+        raise FolderError(
+            f"{path} holds {foreign[0]}, which is not part of an oddframe {kind}; "
+            "move it away, or name a new or empty folder."
+        )
+    if files and written_kind != kind:
+        raise FolderError(
+            f"{path} holds a {written_kind}; name a new or empty folder for the {kind}."
+        )
+
+
+def _contents(path: Path) -> tuple[str, set[str]]:
+    try:
+        contents = json.loads((path / _OWN / "contents.json").read_bytes())
+        return str(contents["kind"]), {str(name) for name in contents["files"]}
+    except (OSError, ValueError, KeyError, TypeError):
+        return "", set()
+
+
+def _files(folder: Path) -> list[str]:
+    names = []
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if Path(parent, name) != folder / _OWN]
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        names += [
+            Path(parent, name).relative_to(folder).as_posix()
+            for name in files + links
+            if name not in _LITTER
+        ]
+    return sorted(names)
+
+
+def _sync(path: Path) -> None:
+    if path.is_dir() and os.name == "nt":
+        return  # Windows cannot open a folder.
+    handle = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)

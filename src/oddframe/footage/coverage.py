@@ -1,0 +1,39 @@
+"""What reading a clip came to."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Footage that could not be read. The span is in seconds, where it is known."""
+
+    message: str
+    start: float | None = None
+    end: float | None = None
+
+
+@dataclass
+class Coverage:
+    """Sizes are those of the upright source picture; `pixel_aspect` stretches its width."""
+
+    width: int = 0
+    height: int = 0
+    pixel_aspect: float = 1.0
+    frames: int = 0  # source frames, counting damaged ones and those between analysed frames
+    seconds: float = 0.0  # where the last frame ends
+    timed_by: str = "timestamps"  # or "coded rate", "given rate", "assumed rate"
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # worth telling, but nothing was lost
+
+    @property
+    def fps(self) -> float:
+        return self.frames / self.seconds if self.seconds else 0.0
+
+    @property
+    def covered_seconds(self) -> float:
+        lost = sum(
+            max(0.0, min(p.end, self.seconds) - p.start)
+            for p in self.problems
+            if p.start is not None and p.end is not None
+        )
+        return max(0.0, self.seconds - lost)

@@ -1,0 +1,32 @@
+"""The unit that flows through the pipeline."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+
+from oddframe.arrays import Picture
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """The size and rate at which a model sees its camera."""
+
+    width: int
+    height: int
+    rate: float
+
+
+@dataclass(frozen=True)
+class Frame:
+    """An upright RGB picture at the model's size, and its place in the source."""
+
+    picture: Picture
+    index: int
+    seconds: float
+    # The frames before do not lead up to this one: damage was skipped or the size changed.
+    after_break: bool = False
+
+    @cached_property
+    def grey(self) -> Picture:
+        return cv2.cvtColor(self.picture, cv2.COLOR_RGB2GRAY)

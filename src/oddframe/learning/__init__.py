@@ -1,0 +1,1 @@
+"""Fitting a model to normal footage. PyTorch is imported here and nowhere else."""

@@ -1,0 +1,1 @@
+"""The page, clips and pictures of a scan."""

@@ -1,0 +1,1 @@
+"""The scan folder and labels."""

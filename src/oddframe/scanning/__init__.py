@@ -1,0 +1,1 @@
+"""Driving the detector over files."""
