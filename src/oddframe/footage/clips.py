@@ -1,0 +1,132 @@
+"""Finding the clips in what the user named, and giving each a name of its own."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from oddframe.errors import FootageError
+
+VIDEO_SUFFIXES = frozenset(
+    ".264 .265 .3gp .asf .avi .bvr .dav .flv .h264 .h265 .hevc .m2ts .m4s .m4v .mjpeg .mjpg .mkv "
+    ".mov .mp4 .mpeg .mpg .mts .mxf .ogv .ps .ts .vob .webm .wmv .y4m".split()
+)
+PICTURE_SUFFIXES = frozenset(".bmp .jpeg .jpg .pgm .png .ppm .tif .tiff .webp".split())
+
+# A file server's thumbnails and deleted files, which are not hidden by a dot.
+_SERVER_FOLDERS = {"@eaDir", "#recycle", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+_MOST_STRAY_PICTURES = 9
+_NUMBER = re.compile(r"([0-9]+)")
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A video file or a folder of frames."""
+
+    name: str
+    path: Path
+
+
+def find_clips(paths: Iterable[str | Path]) -> list[Clip]:
+    """The clips in the order given, and in natural order within a tree. No video is opened."""
+    found: dict[Path, tuple[Path, int]] = {}  # by real path: the path, and its name's depth
+    for given in map(Path, paths):
+        if not os.path.exists(given):
+            raise FootageError(f"{given} does not exist; check the path, and that it is mounted.")
+        clips = list(_walk(given, set(), named=True)) if given.is_dir() else [given]
+        if not clips:
+            raise FootageError(
+                f"{given} holds no video files and no numbered frames; "
+                "name the folder with the recordings, or a file itself."
+            )
+        for path in clips:
+            found.setdefault(path.resolve(), (path, max(1, len(path.relative_to(given).parts))))
+    if not found:
+        raise FootageError("No footage was given; name a video file or a folder.")
+    return _named(list(found.values()))
+
+
+def frame_files(folder: Path) -> list[Path]:
+    """The folder's longest series of numbered pictures, in natural order."""
+    return [folder / name for name in _series(_entries(folder)[0])]
+
+
+def natural_key(name: str) -> tuple[list[str | int], str]:
+    """Sorts 2.jpg before 10.jpg."""
+    parts = _NUMBER.split(name.casefold())
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)], name
+
+
+def is_picture(name: str) -> bool:
+    return _suffix(name) in PICTURE_SUFFIXES
+
+
+def _walk(folder: Path, visited: set[Path], named: bool = False) -> Iterator[Path]:
+    if folder.resolve() in visited:
+        return
+    visited.add(folder.resolve())
+    try:
+        files, folders = _entries(folder)
+    except OSError:
+        yield folder  # Reading it reports the cause, so that it is not passed over in silence.
+        return
+    if not named and os.path.isdir(folder / ".oddframe"):
+        return
+    videos = {name for name in files if _suffix(name) in VIDEO_SUFFIXES}
+    folders = [name for name in folders if not name.endswith("_gt") and name not in _SERVER_FOLDERS]
+    below: list[Path] = []
+    for name in sorted([*videos, *folders], key=natural_key):
+        below += [folder / name] if name in videos else _walk(folder / name, visited)
+    # Recorders keep a snapshot or two for each video.
+    strays = max(_MOST_STRAY_PICTURES, 3 * len(below)) if below else 0 if named else 1
+    if len(_series(files)) > strays:
+        yield folder
+    yield from below
+
+
+def _entries(folder: Path) -> tuple[list[str], list[str]]:
+    """The names of the files, broken links among them, and of the folders."""
+    files: list[str] = []
+    folders: list[str] = []
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if not entry.name.startswith("."):
+                (folders if os.path.isdir(entry) else files).append(entry.name)
+    return files, folders
+
+
+def _series(files: list[str]) -> list[str]:
+    shapes: dict[str, list[str]] = {}
+    for name in sorted(filter(is_picture, files), key=natural_key):
+        stem = os.path.splitext(name)[0]
+        if _NUMBER.search(stem):
+            shapes.setdefault(_NUMBER.sub("0", stem.casefold()), []).append(name)
+    return max(shapes.values(), key=len, default=[])
+
+
+def _suffix(name: str) -> str:
+    return os.path.splitext(name)[1].lower()
+
+
+def _named(found: list[tuple[Path, int]]) -> list[Clip]:
+    paths = [Path(os.path.abspath(path)) for path, _ in found]
+    bare = [path if path.is_dir() else path.with_suffix("") for path in paths]
+    # No amount of the path tells a.mp4 from the a.avi beside it, so those keep their extensions.
+    twins = Counter(bare)
+    parts = [(p if twins[b] > 1 else b).parts for p, b in zip(paths, bare, strict=True)]
+    depths = [depth for _, depth in found]
+    while True:
+        names = [_text(part[-depth:]) for part, depth in zip(parts, depths, strict=True)]
+        uses = Counter(names)
+        short = [i for i, name in enumerate(names) if uses[name] > 1 and depths[i] < len(parts[i])]
+        if not short:
+            return [Clip(name, path) for name, (path, _) in zip(names, found, strict=True)]
+        for i in short:
+            depths[i] += 1
+
+
+def _text(parts: tuple[str, ...]) -> str:
+    """A name that can be written as UTF-8, whatever bytes the file system holds."""
+    return os.fsencode(Path(*parts).as_posix()).decode(errors="backslashreplace")
