@@ -10,10 +10,42 @@ from pathlib import Path
 from oddframe.errors import FootageError
 
 VIDEO_SUFFIXES = frozenset(
-    ".264 .265 .3gp .asf .avi .bvr .dav .flv .h264 .h265 .hevc .m2ts .m4s .m4v .mjpeg .mjpg .mkv "
-    ".mov .mp4 .mpeg .mpg .mts .mxf .ogv .ps .ts .vob .webm .wmv .y4m".split()
+    [
+        ".264",
+        ".265",
+        ".3gp",
+        ".asf",
+        ".avi",
+        ".bvr",
+        ".dav",
+        ".flv",
+        ".h264",
+        ".h265",
+        ".hevc",
+        ".m2ts",
+        ".m4s",
+        ".m4v",
+        ".mjpeg",
+        ".mjpg",
+        ".mkv",
+        ".mov",
+        ".mp4",
+        ".mpeg",
+        ".mpg",
+        ".mts",
+        ".mxf",
+        ".ogv",
+        ".ps",
+        ".ts",
+        ".vob",
+        ".webm",
+        ".wmv",
+        ".y4m",
+    ]
 )
-PICTURE_SUFFIXES = frozenset(".bmp .jpeg .jpg .pgm .png .ppm .tif .tiff .webp".split())
+PICTURE_SUFFIXES = frozenset(
+    [".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"]
+)
 
 # A file server's thumbnails and deleted files, which are not hidden by a dot.
 _SERVER_FOLDERS = {"@eaDir", "#recycle", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
@@ -50,7 +82,14 @@ def find_clips(paths: Iterable[str | Path]) -> list[Clip]:
 
 def frame_files(folder: Path) -> list[Path]:
     """The folder's longest series of numbered pictures, in natural order."""
-    return [folder / name for name in _series(_entries(folder)[0])]
+    return folder_contents(folder)[0]
+
+
+def folder_contents(folder: Path) -> tuple[list[Path], list[str]]:
+    """The frames of a folder, and the names of its other files."""
+    files = _entries(folder)[0]
+    frames = _series(files)
+    return [folder / name for name in frames], sorted(set(files) - set(frames))
 
 
 def natural_key(name: str) -> tuple[list[str | int], str]:
@@ -98,12 +137,20 @@ def _entries(folder: Path) -> tuple[list[str], list[str]]:
 
 
 def _series(files: list[str]) -> list[str]:
-    shapes: dict[str, list[str]] = {}
-    for name in sorted(filter(is_picture, files), key=natural_key):
-        stem = os.path.splitext(name)[0]
-        if _NUMBER.search(stem):
-            shapes.setdefault(_NUMBER.sub("0", stem.casefold()), []).append(name)
-    return max(shapes.values(), key=len, default=[])
+    """The pictures whose names differ only in their numbers, of the pattern that has most."""
+    pictures = [name for name in files if is_picture(name) and _NUMBER.search(name)]
+    # Of 7.jpg and 7.png, the frame is the one with the folder's usual extension.
+    suffixes = Counter(map(_suffix, pictures))
+    pictures.sort(key=lambda name: (suffixes[_suffix(name)], name))
+    by_stem = {os.path.splitext(name)[0]: name for name in pictures}
+    patterns: dict[str, list[str]] = {}
+    for stem in sorted(by_stem, key=natural_key):
+        patterns.setdefault(_NUMBER.sub("0", stem.casefold()), []).append(by_stem[stem])
+    longest = max(patterns.values(), key=len, default=[])
+    # Names with a part that never repeats, such as a hash, follow no pattern.
+    if len(patterns) > _MOST_STRAY_PICTURES and 2 * len(longest) < len(by_stem):
+        return sorted(by_stem.values(), key=natural_key)
+    return longest
 
 
 def _suffix(name: str) -> str:

@@ -1,46 +1,39 @@
 """Reading a clip as frames at a model's size and rate."""
 
 import math
-from collections.abc import Generator, Iterable
-from dataclasses import dataclass
+import os
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 
 import av
-import numpy as np
 
-from oddframe.errors import FootageError
-from oddframe.footage.clips import Clip, frame_files
+from oddframe.errors import FootageError, UsageError
+from oddframe.footage.clips import Clip
 from oddframe.footage.coverage import Coverage, Problem
+from oddframe.footage.decoding import DAMAGED
 from oddframe.footage.frame import Frame, Geometry
+from oddframe.footage.frame_folder import FrameFolder
+from oddframe.footage.source import Probe, Shown, Source, Spans
+from oddframe.footage.timeline import Tick
+from oddframe.footage.video import VideoFile
 
+__all__ = ["Probe", "Reader", "probe"]
 
-@dataclass(frozen=True)
-class Probe:
-    width: int
-    height: int
-    pixel_aspect: float
-    fps: float
-    duration_s: float | None
-    timed_by: str
+_MOST_NOTES = 20
 
 
 def probe(clip: Clip, fps: float | None = None) -> Probe:
-    try:
-        if clip.path.is_dir():
-            files = frame_files(clip.path)
-            with av.open(str(files[0])) as c:
-                f = next(c.decode(video=0))
-            rate = fps or 10.0
-            by = "given rate" if fps else "assumed rate"
-            return Probe(f.width, f.height, 1.0, rate, len(files) / rate, by)
-        with av.open(str(clip.path.absolute())) as c:
-            f = next(c.decode(video=0))
-            rate = float(c.streams.video[0].guessed_rate or 25)
-            return Probe(f.width, f.height, 1.0, rate, (c.duration or 0) / 1e6, "timestamps")
-    except (av.FFmpegError, IndexError, StopIteration) as error:
-        raise FootageError(f"{clip.path} cannot be read.") from error
+    """Look at the start of a clip. Raises FootageError if nothing in it decodes."""
+    return _open(clip, fps, threads=1).probe
 
 
 class Reader:
+    """Iterating gives the frames with `start_s` <= seconds < `end_s`, and fills in `coverage`.
+
+    Bad footage raises nothing: it becomes problems in `coverage`. `fps` counts only where the
+    footage has no timestamps. `threads` is for decoding, and 0 is automatic.
+    """
+
     def __init__(
         self,
         clip: Clip,
@@ -51,39 +44,114 @@ class Reader:
         end_s: float | None = None,
         threads: int = 0,
     ) -> None:
-        self.clip, self.geometry, self._fps = clip, geometry, fps
-        self._span = (start_s, math.inf if end_s is None else end_s)
+        self.clip = clip
+        self.geometry = geometry
         self.coverage = Coverage()
+        self._fps, self._threads = fps, threads
+        self._span = (start_s, math.inf if end_s is None else end_s)
 
     def __iter__(self) -> Generator[Frame, None, None]:
-        return self._read([self._span], False)
+        return self._read(Spans([self._span]), break_at_first=False)
 
     def spans(self, spans: Iterable[tuple[float, float]]) -> Generator[Frame, None, None]:
-        """Frames with start <= seconds < end; each span's first has `after_break`."""
-        return self._read(list(spans), True)
+        """The frames with start <= seconds < end, in one pass that does not decode the gaps.
 
-    def _read(self, spans: list[tuple[float, float]], mark: bool) -> Generator[Frame, None, None]:
-        g, c = self.geometry, self.coverage
+        The first frame of each span has `after_break`.
+        """
+        return self._read(Spans(spans), break_at_first=True)
+
+    def _read(self, spans: Spans, break_at_first: bool) -> Generator[Frame, None, None]:
+        # In place, since a caller may hold the coverage from before iteration began.
+        coverage = self.coverage
+        vars(coverage).update(vars(Coverage()))
         try:
-            p = probe(self.clip, self._fps)
+            source = _open(self.clip, self._fps, self._threads)
         except FootageError as error:
-            c.problems.append(Problem(str(error)))
+            coverage.problems.append(Problem(str(error)))
             return
-        c.width, c.height, c.timed_by = p.width, p.height, p.timed_by
-        files = frame_files(self.clip.path) if self.clip.path.is_dir() else [self.clip.path]
-        frames = (f for n in files for f in av.open(str(n.absolute())).decode(video=0))
-        last, last_span = -1, None
-        for i, f in enumerate(frames):
-            t = i / p.fps
-            if t >= spans[-1][1]:
-                return
-            c.frames, c.seconds = i + 1, (i + 1) / p.fps
-            slot = int((i + 0.43) / p.fps * g.rate)
-            span = next((s for s in spans if s[0] <= t < s[1]), None)
-            if slot > last and span:
-                a = f.to_ndarray(
-                    width=g.width, height=g.height, format="rgb24", interpolation="AREA", threads=1
-                )
-                yield Frame(np.ascontiguousarray(a), i, t, mark and span != last_span)
-                last_span = span
-            last = slot
+        found = source.probe
+        coverage.width, coverage.height = found.width, found.height
+        coverage.pixel_aspect, coverage.timed_by = found.pixel_aspect, found.timed_by
+        coverage.notes += source.notes
+        try:
+            with closing(source.read(spans, self.geometry, coverage)) as shown:
+                yield from self._frames(shown, spans, 1 / found.fps, break_at_first)
+        except (FootageError, av.FFmpegError) as error:
+            message = f"Reading stopped at {coverage.seconds:.1f} s: {error}"
+            coverage.problems.append(Problem(message, coverage.seconds))
+        coverage.problems.sort(key=lambda problem: problem.start or 0.0)
+
+    def _frames(
+        self, source: Iterator[Shown], spans: Spans, step: float, break_at_first: bool
+    ) -> Iterator[Frame]:
+        coverage = self.coverage
+        losses = _Losses(coverage)
+        span: float | None = None
+        size: tuple[int, int] | None = None
+        broken = False
+        for tick, picture, source_size, fault in source:
+            start = spans.start_of(tick.seconds)
+            if start != span:
+                losses.close(coverage.seconds)
+                broken, span = break_at_first, start
+                coverage.seconds = max(coverage.seconds, start or 0.0)
+            if tick.lost:
+                losses.open(DAMAGED, min(coverage.seconds, tick.seconds))
+            if tick.jump:
+                self._note_jump(tick)
+            if fault:
+                losses.open(fault, tick.seconds)
+            elif losses.cause:
+                losses.close(tick.seconds)
+            broken = broken or bool(fault or tick.jump or tick.lost)
+            coverage.frames, coverage.seconds = tick.number + 1, tick.seconds + step
+            if picture is None:
+                continue
+            if size is not None and source_size != size:
+                broken = True
+                width, height = source_size
+                self._note(f"The picture changes to {width} x {height} at {tick.seconds:.1f} s.")
+            yield Frame(picture, tick.number, tick.seconds, broken)
+            broken, size = False, source_size
+        losses.close(coverage.seconds)
+
+    def _note_jump(self, tick: Tick) -> None:
+        if tick.jump == "restart":
+            self._note(f"The timestamps start again at {tick.seconds:.1f} s; counting goes on.")
+        else:
+            gap = f"{self.coverage.seconds:.1f} s to {tick.seconds:.1f} s"
+            self._note(f"Nothing was recorded from {gap}.")
+
+    def _note(self, message: str) -> None:
+        notes = self.coverage.notes
+        if len(notes) < _MOST_NOTES:
+            notes.append(message)
+        elif len(notes) == _MOST_NOTES:
+            notes.append("There are more such changes, which are not listed.")
+
+
+class _Losses:
+    """Makes one problem of each run of frames that could not be used."""
+
+    def __init__(self, coverage: Coverage) -> None:
+        self.cause: str | None = None
+        self._coverage = coverage
+        self._start = 0.0
+
+    def open(self, cause: str, seconds: float) -> None:
+        if self.cause is None:
+            self.cause, self._start = cause, seconds
+
+    def close(self, seconds: float) -> None:
+        if self.cause is not None:
+            message = f"{self._start:.1f} s to {seconds:.1f} s was skipped, because {self.cause}."
+            self._coverage.problems.append(Problem(message, self._start, seconds))
+            self.cause = None
+
+
+def _open(clip: Clip, fps: float | None, threads: int) -> Source:
+    if fps is not None and not 0 < fps < math.inf:
+        raise UsageError(f"The frame rate is given as {fps}; give a number above 0.")
+    if os.path.isdir(clip.path):
+        return FrameFolder(clip.path, fps)
+    return VideoFile(clip.path, fps, threads)

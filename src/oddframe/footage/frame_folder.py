@@ -1,0 +1,115 @@
+"""A folder of numbered pictures, read as a clip."""
+
+from collections.abc import Generator
+from contextlib import suppress
+from pathlib import Path
+
+import av
+
+from oddframe.errors import FootageError
+from oddframe.footage.clips import folder_contents
+from oddframe.footage.coverage import Coverage
+from oddframe.footage.frame import Geometry
+from oddframe.footage.scaling import DECODER_LIMIT, Orientation, Scaler, check_size
+from oddframe.footage.source import Probe, Shown, Spans
+from oddframe.footage.timeline import Timeline
+
+ASSUMED_FPS = 10.0
+
+# By content, since tools often write PNG under the name .jpg.
+_DECODERS = {
+    b"\xff\xd8": "mjpeg",
+    b"\x89P": "png",
+    b"II": "tiff",
+    b"MM": "tiff",
+    b"BM": "bmp",
+    b"RI": "webp",
+    b"P5": "pgm",
+    b"P6": "ppm",
+}
+
+
+class FrameFolder:
+    def __init__(self, path: Path, fps: float | None) -> None:
+        try:
+            self._files, others = folder_contents(path)
+        except OSError as error:
+            raise FootageError(
+                f"Cannot list {path} ({error.strerror}); check that you may read it."
+            ) from error
+        first = next(filter(None, map(_decoded, self._files)), None)
+        if first is None:
+            raise FootageError(f"No picture in {path} can be decoded; export the frames again.")
+        self._orientation = Orientation.of(first)
+        rate = fps or ASSUMED_FPS
+        width, height = self._orientation.size(first.width, first.height)
+        timed_by = "given rate" if fps else "assumed rate"
+        self.probe = Probe(width, height, 1.0, rate, len(self._files) / rate, timed_by)
+        self.notes = []
+        if not fps:
+            self.notes.append(
+                f"Frames in a folder have no times, so {rate:g} a second is assumed; "
+                "give --fps if that is wrong."
+            )
+        if others:
+            self.notes.append(
+                f"Files that are not among the numbered frames were skipped: {others[0]}"
+                + (f" and {len(others) - 1} more." if len(others) > 1 else ".")
+            )
+
+    def read(
+        self, spans: Spans, geometry: Geometry, coverage: Coverage
+    ) -> Generator[Shown, None, None]:
+        timeline = Timeline(1 / self.probe.fps, geometry.rate)
+        scaler = Scaler(geometry, self._orientation)
+        for number, file in enumerate(self._files):
+            tick = timeline.tick(number / self.probe.fps)
+            if tick.seconds >= spans.end:
+                return
+            if spans.start_of(tick.seconds) is None:
+                continue
+            if not tick.taken:
+                yield Shown(tick)
+                continue
+            try:
+                frame = _decoded(file)
+            except FootageError:
+                yield Shown(tick, fault=f"{file.name} is over the size limit")
+                continue
+            if frame is None:
+                yield Shown(tick, fault=f"{file.name} is not a readable picture")
+            else:
+                yield Shown(tick, scaler.picture(frame), (frame.width, frame.height))
+        coverage.frames, coverage.seconds = len(self._files), len(self._files) / self.probe.fps
+
+
+def _decoded(file: Path) -> av.VideoFrame | None:
+    """None if the picture is broken; FootageError if it is too large."""
+    try:
+        data = file.read_bytes() if file.is_file() else b""
+    except OSError:
+        return None
+    if data[:2] not in _DECODERS:
+        return None
+    packet = av.Packet(data)
+    decoder = _decoder(data)
+    # Without `explode`, half a JPEG comes out as a whole picture.
+    decoder.options = {**DECODER_LIMIT, "err_detect": "explode"}
+    try:
+        frame = decoder.decode(packet)[0]
+    except (av.FFmpegError, IndexError):
+        header = _decoder(data)
+        header.skip_frame = "ALL"
+        with suppress(av.FFmpegError):
+            header.decode(packet)
+        check_size(file, header.width, header.height)
+        return None
+    check_size(file, frame.width, frame.height)
+    return None if frame.is_corrupt else frame
+
+
+def _decoder(data: bytes) -> av.VideoCodecContext:
+    decoder = av.CodecContext.create(_DECODERS[data[:2]], "r")
+    assert isinstance(decoder, av.VideoCodecContext)
+    decoder.thread_count = 1
+    return decoder

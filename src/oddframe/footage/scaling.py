@@ -1,0 +1,66 @@
+"""From a decoded frame to an upright RGB picture at the model's size."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from av import VideoFrame
+from av.video.reformatter import Interpolation, VideoReformatter
+
+from oddframe.arrays import Picture
+from oddframe.errors import FootageError
+from oddframe.footage.frame import Geometry
+
+MAX_SIDE = 8192
+# FFmpeg counts the padding of its buffers.
+DECODER_LIMIT = {"max_pixels": str((MAX_SIDE + 128) ** 2)}
+
+
+def check_size(path: Path, width: int, height: int) -> None:
+    if max(width, height) > MAX_SIDE:
+        raise FootageError(
+            f"{path} has pictures of {width} x {height}, over the limit of "
+            f"{MAX_SIDE} x {MAX_SIDE}; export it at a smaller size."
+        )
+
+
+@dataclass(frozen=True)
+class Orientation:
+    """How to stand the stored picture upright: mirror it top to bottom, then turn it left."""
+
+    mirrored: bool
+    turns: int
+
+    @classmethod
+    def of(cls, frame: VideoFrame) -> "Orientation":
+        tag = frame.side_data.get("DISPLAYMATRIX")
+        if tag is None:
+            return cls(mirrored=False, turns=0)
+        a, b, _, c, d = np.frombuffer(bytes(tag), np.int32)[:5].tolist()
+        return cls(mirrored=a * d < b * c, turns=round(frame.rotation / 90) % 4)
+
+    def size(self, width: int, height: int) -> tuple[int, int]:
+        return (height, width) if self.turns % 2 else (width, height)
+
+
+class Scaler:
+    def __init__(self, geometry: Geometry, orientation: Orientation) -> None:
+        self._orientation = orientation
+        self._size = orientation.size(geometry.width, geometry.height)
+        self._reformatter = VideoReformatter()
+
+    def picture(self, frame: VideoFrame) -> Picture:
+        width, height = self._size
+        # FFmpeg scales the two fields apart, which keeps the combing; averaging them removes it.
+        fields = 2 if frame.interlaced_frame else 1
+        picture: Picture = self._reformatter.reformat(
+            frame, width, height * fields, "rgb24", interpolation=Interpolation.AREA, threads=1
+        ).to_ndarray()
+        if fields == 2:
+            picture = cv2.resize(picture, self._size, interpolation=cv2.INTER_AREA)
+        if self._orientation.mirrored:
+            picture = picture[::-1]
+        if self._orientation.turns:
+            picture = np.rot90(picture, self._orientation.turns)
+        return np.ascontiguousarray(picture)
