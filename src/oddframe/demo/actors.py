@@ -15,7 +15,6 @@ from oddframe.demo.figures import Bag, Person
 UPPER_LANE, LOWER_LANE = 104.0, 141.0
 WALK = 30.0  # units a second: 1.3 m/s for people of this height
 OFFSTAGE = 18.0  # beyond the edge by this much, a walker and the shadow are out of sight
-CARRIED = 7.0  # how far above the ground a bag hangs
 
 Waypoint = tuple[float, float, float]  # seconds, x, y
 
@@ -75,4 +74,4 @@ def passers_by(lane: float, in_view: float, seed: int) -> Iterator[Actor]:
         end = towards(start, way_out, WALK * rng.uniform(0.8, 1.2), last_y)
         yield Actor(Person.anyone(rng), (start, end))
         if rng.random() < 0.15:  # so that a bag is unusual only once it is left
-            yield Actor(Bag(), tuple((t, x, y - CARRIED) for t, x, y in (start, end)))
+            yield Actor(Bag(), tuple((t, x, y + 0.1) for t, x, y in (start, end)))

@@ -73,9 +73,9 @@ def paint(picture: Picture, figure: Figure, pose: Pose) -> None:
     rows, columns = picture.shape[:2]
     x, y = pose.x * columns / WIDTH, pose.y * rows / HEIGHT
     wide, tall = figure.height * columns / WIDTH, figure.height * rows / HEIGHT
-    side = (figure.reach + 0.3) * wide
+    side, headroom = (figure.reach + 0.3) * wide, 9 * rows / HEIGHT
     left, right = max(0, int(x - side)), min(columns, int(x + side) + 2)
-    top, bottom = max(0, int(y - 1.1 * tall) - 1), min(rows, int(y + 0.12 * tall) + 2)
+    top, bottom = max(0, int(y - tall - headroom)), min(rows, int(y + 0.12 * tall) + 2)
     if left >= right or top >= bottom:
         return
     fine = min(12, math.ceil(160 / tall))

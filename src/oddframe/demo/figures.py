@@ -4,7 +4,7 @@ Each draws itself facing right, with the ground under its middle at (0, 0) and i
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -129,6 +129,8 @@ class Bag:
     reach: float = 0.7
 
     def draw(self, pen: Pen, pose: Pose) -> None:
+        if pose.speed:  # carried, at hand height
+            pen = replace(pen, origin=(pen.origin[0], pen.origin[1] + 0.6 * pen.scale[1]))
         pen.line(_DARK, 0.1, (-0.3, 0.7), (-0.2, 0.97), (0.2, 0.97), (0.3, 0.7))
         pen.fill((34, 72, 128), (-0.7, 0), (0.7, 0), (0.62, 0.72), (-0.62, 0.72))
         pen.block((226, 176, 60), -0.65, 0.3, 0.65, 0.42)

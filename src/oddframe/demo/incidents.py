@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 
 from oddframe.demo.actors import (
-    CARRIED,
     LOWER_LANE,
     OFFSTAGE,
     UPPER_LANE,
@@ -131,10 +130,7 @@ def _bag(start_s: float, duration_s: float, rng: np.random.Generator) -> _Stagin
         (coming_from(-OFFSTAGE, moment), towards(moment, WIDTH + OFFSTAGE, WALK))
         for moment in (down, up)
     )
-    # It hangs at hand height until just before it is put down, and again once picked up.
-    carried = [owner[0], coming_from(x - CARRIED, down), towards(up, x + CARRIED, WALK), finder[1]]
-    held = [(seconds, across, y - CARRIED) for seconds, across, _ in carried]
-    bag = Actor(Bag(), (*held[:2], down, up, *held[2:]))
+    bag = Actor(Bag(), tuple((t, x, y + 0.1) for t, x, y in (owner[0], down, up, finder[1])))
     return _Staging(up[0], [bag], [Actor(Person.anyone(rng), route) for route in (owner, finder)])
 
 
