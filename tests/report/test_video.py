@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from oddframe.errors import FootageError
-from oddframe.report.video import write_timed_video, write_video
+from oddframe.report.video import Encoder, write_video
 
 RED = np.full((48, 64, 3), (200, 40, 60), np.uint8)
 
@@ -24,7 +24,10 @@ def test_pictures_come_back_on_time_and_in_their_colours(tmp_path, fps):
 
 def test_an_uneven_rate_is_kept(tmp_path):
     times = [0, 0.1, 0.2, 1.5, 1.9]
-    write_timed_video(tmp_path / "a.mp4", [(t, RED) for t in times], 10, crf=30)
+    encoder = Encoder(tmp_path / "a.mp4", (64, 48), 10, crf=30)
+    for seconds in times:
+        encoder.add(RED, seconds)
+    encoder.close()
     assert [frame.time for frame in decoded(tmp_path / "a.mp4")[0]] == pytest.approx(times)
 
 

@@ -1,0 +1,39 @@
+"""Made-up scans for the report's tests, of footage whose frames show their own number."""
+
+import numpy as np
+from videos import numbered, write_video
+
+from oddframe.detection.findings import Box, Event
+from oddframe.detection.readings import Readings
+from oddframe.footage.coverage import Coverage
+from oddframe.report.page import Explanation
+from oddframe.results.scan import ScannedClip
+
+FPS = 5
+
+
+def listed(path, seconds, name="yard", every=1, problems=()):
+    """A calm clip, analysed at `every` frame. Nothing is written."""
+    frames = np.arange(0, round(seconds * FPS), every)
+    readings = Readings(frames, frames / FPS, np.full(len(frames), 0.4, np.float32))
+    coverage = Coverage(96, 64, 1.0, round(seconds * FPS), seconds, problems=list(problems))
+    return ScannedClip(name, path, coverage, readings)
+
+
+def filmed(path, seconds, **details):
+    write_video(path, numbered(seconds * FPS), FPS)
+    return listed(path, seconds, **details)
+
+
+def event(number, start, end, *, peak=2.0, peak_s=None, clip="yard", boxed=()):
+    peak_s = start if peak_s is None else peak_s
+    first, last, top = (round(seconds * FPS) for seconds in (start, end, peak_s))
+    boxes = tuple(Box(frame, 24, 32, 48, 24, peak) for frame in boxed)
+    reason = "faster than usual here"
+    return Event(number, clip, first, last - 1, start, end, peak, top, peak_s, reason, boxes)
+
+
+def explain(event):
+    error = np.full((4, 6), 0.2, np.float32)
+    error[2, 4] = event.peak
+    return Explanation(numbered(1)[0], np.full((64, 96), 128, np.uint8), error)
