@@ -57,6 +57,11 @@ def concatenated(clips: Iterable[tuple[Array, Flags]]) -> tuple[Array, Flags]:
     return np.concatenate(scores), np.concatenate(flags)
 
 
+def min_max(scores: Array) -> Array:
+    """One clip's scores stretched to [0, 1], as publications do; zeros if they are all equal."""
+    return (scores - scores.min()) / (np.ptp(scores) or 1) if len(scores) else scores
+
+
 def _padded(scores: Array, flags: Flags) -> tuple[Array, Flags]:
     """As AI-VAD and others pad clips, which gives one with a single class 100 for free."""
     return np.append(scores, [-np.inf, np.inf]), np.append(flags, [False, True])
