@@ -1,5 +1,7 @@
 """The detector's output: one reading at a time, and a clip's readings as columns."""
 
+import math
+from array import array
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -60,3 +62,42 @@ class Readings:
         if not len(self):
             return np.zeros(frame_count, np.float32)
         return np.asarray(column[self.rows_of(np.arange(frame_count))])
+
+
+class Collector:
+    """Gathers readings into columns, at about a hundred bytes each."""
+
+    def __init__(self) -> None:
+        self._frames, self._seconds, self._scores = array("q"), array("d"), array("f")
+        self._channels: dict[str, array[float]] = {}
+        self._values: dict[str, array[float]] = {}
+        self._region_rows, self._regions = array("i"), array("f")
+
+    def add(self, reading: Reading) -> None:
+        row = len(self._frames)
+        for columns, given in (self._channels, reading.channels), (self._values, reading.values):
+            for name in [name for name in given if name not in columns]:
+                columns[name] = array("f", [math.nan]) * row
+            for name, column in columns.items():
+                column.append(given.get(name, math.nan))
+        for region in reading.regions:
+            self._region_rows.append(row)
+            self._regions.extend((region.x, region.y, region.width, region.height, region.score))
+        self._frames.append(reading.index)
+        self._seconds.append(reading.seconds)
+        self._scores.append(reading.score)
+
+    def readings(self) -> Readings:
+        """The columns share this collector's memory, so nothing can be added afterwards."""
+        regions = np.empty(len(self._region_rows), REGION)
+        regions["row"] = self._region_rows
+        for position, name in enumerate(("x", "y", "width", "height", "score")):
+            regions[name] = np.asarray(self._regions)[position::5]
+        return Readings(
+            np.asarray(self._frames),
+            np.asarray(self._seconds),
+            np.asarray(self._scores),
+            {name: np.asarray(column) for name, column in self._channels.items()},
+            {name: np.asarray(column) for name, column in self._values.items()},
+            regions,
+        )

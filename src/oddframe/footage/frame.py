@@ -26,6 +26,13 @@ class Frame:
     seconds: float
     # The frames before do not lead up to this one: damage was skipped or the size changed.
     after_break: bool = False
+    # Nothing changed since the frame before, so a predictor may save itself the work.
+    still: bool = False
+
+    @property
+    def second(self) -> int:
+        """The whole second that it falls in, for work that is done once a second."""
+        return int(self.seconds + 1e-3)
 
     @cached_property
     def grey(self) -> Picture:

@@ -1,0 +1,3 @@
+from oddframe.cli.main import main
+
+main()

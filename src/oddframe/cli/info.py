@@ -1,0 +1,73 @@
+"""`oddframe info`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from oddframe.cli.terminal import AsJson, say, say_json
+
+if TYPE_CHECKING:
+    from oddframe.api import Model
+
+LISTED = 10
+
+
+def info(
+    model: Annotated[Path, typer.Argument(help="A folder that `learn` wrote.")],
+    as_json: AsJson = False,
+) -> None:
+    """Show what a model learned from, and what it takes for normal."""
+    from oddframe import api
+
+    loaded = api.load(model)
+    if as_json:
+        say_json({"model": model} | loaded.info)
+    else:
+        say_model(loaded)
+
+
+def say_model(model: "Model") -> None:
+    from oddframe.report.wording import duration, timecode
+
+    described = model.info
+    summary, geometry = described["summary"], described["geometry"]
+    say(f"Model:        {model.path} (preset {described['settings']['name']})")
+    say(
+        f"Sees:         {geometry['width']} x {geometry['height']}, {geometry['rate']:.3g} frames a second"
+    )
+    say(
+        f"Footage:      {duration(summary['seconds'])} in {summary['clips']} "
+        f"clip{'s' * (summary['clips'] != 1)}; learned from {duration(summary['learned_seconds'])}, "
+        f"alarm level set on another {duration(summary['held_back_seconds'])}"
+    )
+    say(f"Channels:     {', '.join(described['calibration']['typical'])}")
+    rate = summary["false_events_a_day"]
+    advice = "; more normal footage lowers that" if rate > 5 else ""
+    say(f"False events: up to about {rate:.0f} a day{advice}")
+    repeat = {
+        "--steps": summary["steps"] or None,
+        "--seed": summary["seed"],
+        "--sample": summary["sample_minutes"],
+    }
+    say(
+        f"To repeat:    {' '.join(f'{key} {value}' for key, value in repeat.items() if value is not None)}"
+    )
+    dropped = [
+        f"{d['clip']} {timecode(d['start'])} to {timecode(d['end'])}: {d['why']}"
+        for d in summary["dropped"]
+    ]
+    for heading, lines in (
+        ("Left out as not normal", dropped),
+        ("Could not be read", summary["problems"]),
+    ):
+        if lines:
+            say(f"{heading}:")
+            say_some(lines, "--json lists them all")
+
+
+def say_some(lines: list[str], where: str) -> None:
+    for line in lines[:LISTED]:
+        say(f"  {line}")
+    if len(lines) > LISTED:
+        say(f"  and {len(lines) - LISTED} more; {where}")

@@ -1,0 +1,38 @@
+"""The `oddframe` command. Commands import the library when they run, to keep `--help` quick."""
+
+import os
+import sys
+
+import typer
+
+from oddframe.cli import demo, info, learn, scan
+from oddframe.cli.terminal import tell
+from oddframe.errors import OddframeError, UsageError
+
+app = typer.Typer(
+    help="Learn what is normal for a fixed camera, and show what was not.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    demo.demo,
+    learn.learn,
+    scan.scan,
+    info.info,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    # Our matrices are small, and idle BLAS threads would spin on the core that decoding needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="oddframe")
+    except OddframeError as error:
+        tell(str(error))
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        tell(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+        sys.exit(1)

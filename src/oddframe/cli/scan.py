@@ -1,0 +1,100 @@
+"""`oddframe scan`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from oddframe.cli.info import say_some
+from oddframe.cli.terminal import (
+    SOME_FOOTAGE_UNREAD,
+    AsJson,
+    Bars,
+    FootagePaths,
+    Fps,
+    say,
+    say_json,
+    say_table,
+    tell,
+)
+
+if TYPE_CHECKING:
+    from oddframe.results.scan import Scan
+
+LISTED = 20
+
+Out = Annotated[Path, typer.Option(metavar="DIR", help="Where to write the results and report.")]
+NoMedia = Annotated[
+    bool, typer.Option("--no-media", help="Leave out the report's clips and pictures.")
+]
+
+
+def scan(
+    footage: FootagePaths,
+    model: Annotated[Path, typer.Option(metavar="DIR", help="A folder that `learn` wrote.")],
+    out: Out,
+    no_media: NoMedia = False,
+    maps: Annotated[bool, typer.Option("--maps", help="Keep every frame's error maps.")] = False,
+    sensitivity: Annotated[
+        float, typer.Option(help="Multiplies the scores: above 1 gives more events.")
+    ] = 1.0,
+    fps: Fps = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find what was unusual in footage, and write a report."""
+    from oddframe import api
+
+    loaded = api.load(model)
+    with Bars() as progress:
+        result = loaded.scan(
+            footage,
+            out,
+            sensitivity=sensitivity,
+            media=not no_media,
+            maps=maps,
+            fps=fps,
+            progress=progress,
+        )
+    finish(result, out, as_json)
+
+
+def finish(result: "Scan", out: Path, as_json: bool) -> None:
+    """Print a scan, and exit with a status that says whether all of it could be read."""
+    from oddframe.results.folder import summary
+
+    for note in list(dict.fromkeys(n for clip in result.clips for n in clip.coverage.notes))[:5]:
+        tell(note)
+    if as_json:
+        say_json(summary(result) | {"report": out / "report.html"})
+    else:
+        _say_scan(result, out)
+    if not result.complete:
+        tell("Some footage could not be read; the report names each part.")
+        raise typer.Exit(SOME_FOOTAGE_UNREAD)
+
+
+def _say_scan(result: "Scan", out: Path) -> None:
+    from oddframe.report.wording import duration, timecode
+
+    count = len(result.events)
+    covered = duration(sum(clip.coverage.covered_seconds for clip in result.clips))
+    scope = "of footage" if result.complete else "that could be read"
+    say(f"{count or 'No'} event{'s' * (count != 1)} in {covered} {scope}.")
+    worst = sorted(result.events, key=lambda event: -event.peak)[:LISTED]
+    if worst:
+        say_table(
+            ["event", "clip", "start", "end", "peak", "reason"],
+            [
+                (e.number, e.clip, timecode(e.start), timecode(e.end), f"{e.peak:.2f}", e.reason)
+                for e in worst
+            ],
+        )
+    if count > LISTED:
+        say(f"These are the {LISTED} worst.")
+    notices = [f"{n.clip} {timecode(n.start)}: {n.message}" for n in result.notices]
+    problems = [f"{c.name}: {p.message}" for c in result.clips for p in c.coverage.problems]
+    for heading, lines in ("Camera notices", notices), ("Could not be read", problems):
+        if lines:
+            say(f"{heading}:")
+            say_some(lines, "the report lists them all")
+    say(f"Report: {out / 'report.html'}")

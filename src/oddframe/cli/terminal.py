@@ -1,0 +1,101 @@
+"""Results go to stdout; progress and messages go to stderr. Users' text is never markup."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from types import TracebackType
+from typing import Annotated, Any
+
+import typer
+from rich import progress as bars
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from oddframe.progress import Progress
+
+SOME_FOOTAGE_UNREAD = 3
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+FootagePaths = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="FOOTAGE...", help="Video files, folders of frames, or trees of either."
+    ),
+]
+Fps = Annotated[
+    float | None,
+    typer.Option(help="Frame rate of footage without timestamps. Frame folders default to 10."),
+]
+
+_messages = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def printable(text: object) -> str:
+    """A file's name may hold escape codes, or bytes that are no text at all."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text))
+
+
+def tell(message: str) -> None:
+    _messages.print(printable(message))
+
+
+def say(line: str = "") -> None:
+    print(printable(line))
+
+
+def say_json(result: Any) -> None:
+    print(json.dumps(result, indent=1, default=str))
+
+
+def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(*headings, box=None, pad_edge=False)
+    for column in table.columns:
+        column.overflow = "fold"
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 400).print(table)
+
+
+class Bars(Progress):
+    """A bar with the time left on a terminal; in a log, a line for each task."""
+
+    def __init__(self) -> None:
+        self._bars = bars.Progress(
+            bars.TextColumn("{task.description}", markup=False),
+            bars.BarColumn(),
+            bars.TaskProgressColumn(),
+            bars.TimeRemainingColumn(),
+            console=_messages,
+            transient=True,
+            refresh_per_second=4,
+            redirect_stdout=False,
+            disable=not _messages.is_terminal,
+        )
+        self._task = self._bars.add_task("Starting", total=None)
+
+    def __enter__(self) -> "Bars":
+        self._bars.start()
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
+    ) -> None:
+        if _messages.is_terminal:
+            self._bars.stop()
+
+    def start(self, task: str, total: float | None) -> None:
+        finished, self._task = self._task, self._bars.add_task(printable(task), total=total)
+        self._bars.update(finished, visible=False)
+        if not _messages.is_terminal:
+            tell(f"{task}...")
+
+    def advance(self, amount: float) -> None:
+        self._bars.advance(self._task, amount)
+
+    def note(self, message: str) -> None:
+        tell(message)

@@ -1,0 +1,44 @@
+"""One scale for all channels, by how rare a value is in normal footage that was held back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddframe.arrays import Array
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Arrays are by channel. A level is 0 for a typical value and 1 for a rare one."""
+
+    names: tuple[str, ...]
+    forgiven: Array  # (channels, rows, columns), taken off the maps
+    typical: Array
+    rare: Array
+    alarm: float  # the blend of levels that scores 1.0
+    camera: dict[str, float]  # how the picture normally is, for notices
+
+    def levels(self, values: Array) -> Array:
+        """For (..., channels). Always positive, and rising, so that calm frames rank too."""
+        scaled = (values - self.typical) / (self.rare - self.typical)
+        return np.logaddexp(0, SOFT * scaled) / SOFT
+
+
+SOFT = 5
+POWER = 3
+
+
+def blend(levels: Array) -> Array:
+    """Close to the highest level, and somewhat more where channels agree. NaN is no evidence."""
+    return np.nansum(levels**POWER, axis=-1) ** (1 / POWER)
+
+
+def sustained(window: Sequence[Array] | Array) -> Array:
+    """The median of (..., frames, channels) over frames, leaving out NaN.
+
+    A median ignores a flash or a glitch, and unlike a mean it keeps an event's edges in place.
+    """
+    ordered = np.sort(window, axis=-2)
+    present = np.count_nonzero(ordered == ordered, axis=-2, keepdims=True)
+    return np.take_along_axis(ordered, np.maximum(present - 1, 0) // 2, axis=-2)[..., 0, :]

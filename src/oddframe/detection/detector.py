@@ -1,0 +1,110 @@
+"""The detector: frames in, readings out. It has no I/O, threads or clock."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from oddframe.arrays import Array, Map
+from oddframe.detection.calibration import Calibration, blend, sustained
+from oddframe.detection.observer import LOOK_AHEAD_S, Observation, Observer
+from oddframe.detection.readings import Reading
+from oddframe.detection.regions import strongest_regions
+from oddframe.footage.frame import Frame
+
+# Timestamps are rounded; a frame exactly at the limit is inside it.
+REACH_S = LOOK_AHEAD_S + 1e-4
+
+
+class Detector:
+    """Follows one recording. A frame's reading comes once half a second more has been pushed."""
+
+    def __init__(
+        self,
+        observer: Observer,
+        calibration: Calibration,
+        *,
+        sensitivity: float = 1.0,
+        maps: bool = False,
+    ) -> None:
+        self._observer = observer
+        self._calibration = calibration
+        self._sensitivity = sensitivity
+        self._scale = sensitivity / calibration.alarm
+        self._keeps_maps = maps
+        self._window: deque[_Entry] = deque()
+        self._waiting: deque[_Entry] = deque()
+
+    def push(self, frame: Frame) -> list[Reading]:
+        # Before the frame is looked at, so that nothing of it reaches a reading that is due.
+        readings = self._read_until(frame.seconds - REACH_S)
+        entry = _Entry(self._observer.push(frame), self._calibration)
+        self._window.append(entry)
+        self._waiting.append(entry)
+        return readings
+
+    def flush(self) -> list[Reading]:
+        """The readings of the last half second, when the recording has ended."""
+        return self._read_until(math.inf)
+
+    def _read_until(self, seconds: float) -> list[Reading]:
+        readings = []
+        while self._waiting and self._waiting[0].observation.seconds < seconds:
+            readings.append(self._read(self._waiting.popleft()))
+        return readings
+
+    def _read(self, entry: "_Entry") -> Reading:
+        seen, calibration = entry.observation, self._calibration
+        while self._window[0].observation.seconds < seen.seconds - REACH_S:
+            self._window.popleft()
+        levels = calibration.levels(sustained([other.peaks() for other in self._window]))
+        score = float(blend(levels)) * self._scale
+        channels = dict(zip(calibration.names, (levels * self._scale).tolist(), strict=True))
+        strangeness = self._locate(entry, np.nan_to_num(levels), score)
+        maps = {}
+        if self._keeps_maps:
+            maps = {"strangeness": strangeness} | (
+                {} if seen.error is None else {"error": seen.error}
+            )
+        regions = strongest_regions(strangeness)
+        return Reading(
+            seen.index, seen.seconds, score, channels, seen.values, regions, maps, seen.expected
+        )
+
+    def _locate(self, entry: "_Entry", levels: Array, score: float) -> Map:
+        """The rarest channel's map, scaled so that its peak is the frame's score."""
+        channel = int(levels.argmax())
+        name = self._calibration.names[channel]
+        nearest = min(
+            (other for other in self._window if other.peaks()[channel] > 0),
+            key=lambda other: abs(other.observation.seconds - entry.observation.seconds),
+            default=None,
+        )
+        forgiven = self._calibration.forgiven[channel]
+        if nearest is None:
+            return np.zeros_like(forgiven)
+        values = np.maximum(nearest.observation.maps[name] - forgiven, 0)
+        return values * np.float32(score / nearest.peaks()[channel])
+
+
+class _Entry:
+    """An observation and its channels' peaks, which are worked out again if evidence came late."""
+
+    def __init__(self, observation: Observation, calibration: Calibration) -> None:
+        self.observation = observation
+        self._calibration = calibration
+        self._maps_counted = -1
+        self._peaks = np.empty(0)
+
+    def peaks(self) -> Array:
+        maps = self.observation.maps
+        if self._maps_counted != len(maps):
+            self._maps_counted = len(maps)
+            pairs = zip(self._calibration.names, self._calibration.forgiven, strict=True)
+            self._peaks = np.array(
+                [
+                    (maps[name] - forgiven).max() if name in maps else np.nan
+                    for name, forgiven in pairs
+                ]
+            )
+        return self._peaks

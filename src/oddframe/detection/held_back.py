@@ -1,0 +1,143 @@
+"""What the predictors made of normal footage that they did not learn from, and its calibration."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from oddframe.arrays import Array, Flags
+from oddframe.detection.calibration import Calibration, blend, sustained
+from oddframe.detection.detector import REACH_S
+from oddframe.detection.notices import MEASURES, usual_camera
+from oddframe.detection.observer import Observation
+from oddframe.errors import FootageTooShort
+from oddframe.predictors.base import Channel
+
+LEAST_FRAMES = 10  # with evidence, for a channel to have a scale
+MOMENT_S = 10.0
+_ROWS_AT_ONCE = 2048
+
+
+@dataclass(frozen=True)
+class HeldBack:
+    """Frames that look the same to every channel share a row of `places`."""
+
+    names: tuple[str, ...]
+    places: Array  # float16 (rows, channels, grid rows / 2, grid columns / 2); NaN if no evidence
+    rows: Array  # for each frame
+    stretches: Array
+    seconds: Array
+    camera: Array  # (frames, notices.MEASURES)
+
+    @classmethod
+    def gather(
+        cls, names: Sequence[str], grid: tuple[int, int], seen: Iterable[tuple[int, Observation]]
+    ) -> "HeldBack":
+        """From observations, each with the number of its stretch."""
+        shape = (len(names), grid[1] // 2, grid[0] // 2)
+        packed, last = bytearray(), b""
+        rows, stretches, seconds, camera = [], [], [], []
+        for stretch, observation in seen:
+            maps = np.full((len(names), grid[1], grid[0]), np.nan, np.float32)
+            for channel, name in enumerate(names):
+                maps[channel] = observation.maps.get(name, np.nan)
+            maps = np.maximum(maps[:, ::2], maps[:, 1::2])
+            row = np.maximum(maps[..., ::2], maps[..., 1::2]).astype(np.float16).tobytes()
+            if row != last:
+                packed += row
+                last = row
+            rows.append(len(packed) // len(row) - 1)
+            stretches.append(stretch)
+            seconds.append(observation.seconds)
+            camera.append([observation.values[name] for name in MEASURES])
+        places = np.frombuffer(packed, np.float16).reshape(-1, *shape)
+        columns = map(np.array, (rows, stretches, seconds))
+        return cls(tuple(names), places, *columns, camera=np.array(camera, np.float16))
+
+    def joined(self, earlier: "HeldBack", most_frames: int) -> "HeldBack":
+        """With as much of an earlier model's as there is room for."""
+        kept = slice(0, max(0, most_frames - len(self.rows)))
+        rows = earlier.rows[kept]
+        return HeldBack(
+            self.names,
+            np.concatenate([self.places, earlier.places[: rows.max(initial=-1) + 1]]),
+            np.concatenate([self.rows, rows + len(self.places)]),
+            np.concatenate([self.stretches, earlier.stretches[kept] + self.stretches.max() + 1]),
+            np.concatenate([self.seconds, earlier.seconds[kept]]),
+            np.concatenate([self.camera, earlier.camera[kept]]),
+        )
+
+    def calibrate(self, channels: Sequence[Channel], rate: float) -> tuple[Calibration, Flags]:
+        """Also gives the frames that were left out because they were plainly not normal."""
+        present = (~np.isnan(self.places[:, :, 0, 0]))[self.rows].sum(axis=0)
+        usable = [c for c in channels if present[self.names.index(c.name)] >= LEAST_FRAMES]
+        if not usable:
+            raise FootageTooShort(
+                "No held-back stretch was long enough to set the alarm level; "
+                "add longer recordings from this camera."
+            )
+        floors = np.array([channel.floor for channel in usable])
+        dropped = self._outliers(self._values(usable, self._forgiven(usable, None)), floors)
+        forgiven = self._forgiven(usable, dropped)
+        values = self._values(usable, forgiven)[~dropped]
+        values[0] = np.where(np.isnan(values).all(axis=0), 0, values[0])
+        typical, rare = np.nanpercentile(values, [50, RARE], axis=0)
+        rare = np.maximum.reduce([rare, floors, typical * LEAST_SPREAD + 1e-6])
+        names = tuple(channel.name for channel in usable)
+        on_grid = forgiven.repeat(2, axis=1).repeat(2, axis=2)
+        camera = usual_camera(self.camera[~dropped], rate)
+        scaled = Calibration(names, on_grid, typical, rare, 1, camera)
+        return replace(scaled, alarm=max(1.0, float(blend(scaled.levels(values)).max()))), dropped
+
+    def _forgiven(self, channels: Sequence[Channel], dropped: Flags | None) -> Array:
+        rows = self.rows if dropped is None else self.rows[~dropped]
+        sample = rows[:: 1 + len(rows) // 4000]
+        forgiven = np.zeros((len(channels), *self.places.shape[2:]), np.float32)
+        for position, channel in enumerate(channels):
+            maps = self.places[sample, self.names.index(channel.name)].astype(np.float32)
+            maps = maps[~np.isnan(maps[:, 0, 0])]
+            if channel.forgiven and len(maps):
+                forgiven[position] = channel.forgiven * np.percentile(maps, 99, axis=0)
+        return forgiven
+
+    def _values(self, channels: Sequence[Channel], forgiven: Array) -> Array:
+        """(frames, channels), exactly as the detector works them out."""
+        chosen = [self.names.index(channel.name) for channel in channels]
+        parts = np.array_split(self.places, 1 + len(self.places) // _ROWS_AT_ONCE)
+        peaks = np.concatenate([(p[:, chosen] - forgiven).max(axis=(2, 3)) for p in parts])[
+            self.rows
+        ]
+        values = []
+        for frames in self._split(self.stretches):
+            seconds = self.seconds[frames]
+            first = np.searchsorted(seconds, seconds - REACH_S)
+            stop = np.searchsorted(seconds, seconds + REACH_S, side="right")
+            window = first[:, None] + np.arange((stop - first).max())
+            padded = np.vstack([peaks[frames], np.full(len(chosen), np.nan)])
+            values.append(sustained(padded[np.where(window < stop[:, None], window, -1)]))
+        return np.concatenate(values)
+
+    def _outliers(self, values: Array, floors: Array) -> Flags:
+        """The few moments that stand well clear of all the rest on some channel."""
+        moments = self._split(self.stretches * 1e9 + self.seconds // MOMENT_S)
+        peaks = np.array([np.nan_to_num(values[frames]).max(axis=0) for frames in moments])
+        most = 2 + len(moments) // 50 if len(moments) >= 12 else 0
+        dropped = np.zeros(len(values), bool)
+        for column, floor in zip(peaks.T, floors, strict=True):
+            order = np.argsort(-column)[: most + 1]
+            top = column[order]
+            gaps = np.flatnonzero(top[:-1] > WELL_CLEAR * np.maximum(top[1:], floor))
+            for moment in order[: gaps.max(initial=-1) + 1]:
+                # Its neighbours hold its beginning and its end.
+                for frames in moments[max(0, moment - 1) : moment + 2]:
+                    dropped[frames] |= self.stretches[frames] == self.stretches[moments[moment][0]]
+        return dropped if dropped.mean() < 0.5 else np.zeros_like(dropped)
+
+    @staticmethod
+    def _split(keys: Array) -> list[Array]:
+        return np.split(np.arange(len(keys)), np.flatnonzero(np.diff(keys)) + 1)
+
+
+RARE = 99.9
+LEAST_SPREAD = 1.1
+WELL_CLEAR = 1.5

@@ -1,0 +1,150 @@
+"""The first stage of the detector: the camera's own state, and a steady picture for predictors."""
+
+import math
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from oddframe.arrays import Array, Flags, Map, Picture
+from oddframe.footage.frame import Frame, Geometry
+from oddframe.predictors.imaging import middle, resized, size_within, texture
+
+SIDE = 96
+MOST_LOOKS = 32
+RECOGNISED = 0.25  # the least correlation with a learned look; another view gives about 0
+LARGEST_SHAKE = 0.04  # of the longer side; beyond it the camera has been moved
+LONGEST_REPEAT_S = 0.45
+LIGHT_STEP = 0.08  # in log brightness, from one frame to the next
+
+
+@dataclass(frozen=True)
+class View:
+    """What the camera normally shows."""
+
+    looks: (
+        Array  # (looks, rows, columns) of texture; by day and by night, say. The first is overall
+    )
+    watched: Flags  # (height, width) at the model's size; False where it is ignored
+
+    def extended(self, more: "View") -> "View":
+        """With further looks. The overall one stays, since everything is aligned to it."""
+        looks = np.concatenate([self.looks[:1], more.looks, self.looks[1:]])
+        return View(looks[:MOST_LOOKS], self.watched & more.watched)
+
+
+def thumbnail(grey: Picture, geometry: Geometry) -> Picture:
+    return resized(grey, size_within(geometry, min(SIDE, max(geometry.width, geometry.height))))
+
+
+def blanked(frame: Frame, watched: Flags) -> Frame:
+    """Ignored areas are black before anything looks, so nothing in them reaches any value."""
+    picture = cv2.bitwise_and(frame.picture, frame.picture, mask=watched.view(np.uint8))
+    return replace(frame, picture=picture)
+
+
+class Steadier:
+    """Takes out shake, marks still frames and switched lights, and swallows repeated frames.
+
+    With `steady` off it only measures, for methods that are to run as published.
+    """
+
+    def __init__(self, geometry: Geometry, view: View, steady: bool) -> None:
+        self._geometry, self._steady = geometry, steady
+        self._watched = None if view.watched.all() else view.watched
+        looks = view.looks.reshape(len(view.looks), -1)
+        self._looks = looks / (np.linalg.norm(looks, axis=1, keepdims=True) + 1e-6)
+        self._reference = _trackable(view.looks[0])
+        self._corners = cv2.goodFeaturesToTrack(self._reference, 24, 0.05, 6)
+        self._before: tuple[Picture, Picture] | None = None
+        self._second = -1
+        self._moved_at = -math.inf
+        self._shift = np.zeros(2)
+        self.values: dict[str, float] = {}  # about the latest frame, for notices
+
+    def push(self, frame: Frame) -> Frame | None:
+        """None for a repeat of the frame before, which says nothing new."""
+        if self._watched is not None:
+            frame = blanked(frame, self._watched)
+        small = thumbnail(frame.grey, self._geometry)
+        before, self._before = self._before, (frame.grey, small)
+        flicker, still, switched, broken = math.nan, False, False, frame.after_break
+        if before is not None and not broken:
+            change = cv2.absdiff(frame.grey, before[0])
+            flicker = cv2.mean(change)[0]
+            change = cv2.blur(change, (3, 3))
+            still = cv2.minMaxLoc(change)[1] <= 6 + 3 * min(flicker, 1)
+        values = dict(self.values)
+        if not still or frame.second != self._second:
+            values |= self._measure(frame.grey, small)
+            if before is not None and not still and not broken:
+                switched = _light_switched(before[1], small)
+        self._second = frame.second
+        self.values = values | {"view.flicker": flicker, "view.switch": float(switched)}
+        if not self._steady:
+            return frame
+        if not still:
+            self._moved_at = frame.seconds
+        elif flicker < 0.25 and frame.seconds - self._moved_at < LONGEST_REPEAT_S:
+            return None
+        picture = frame.picture
+        if self._shift.any():
+            move = np.column_stack([np.eye(2), -self._shift])
+            picture = cv2.warpAffine(
+                picture, move, picture.shape[1::-1], borderMode=cv2.BORDER_REPLICATE
+            )
+        return Frame(picture, frame.index, frame.seconds, broken or switched, still)
+
+    def _measure(self, grey: Picture, small: Picture) -> dict[str, float]:
+        seen = texture(small)
+        shift = self._displacement(seen)
+        distance = math.hypot(*shift)
+        self._shift = np.zeros(2)
+        if distance > 0.1:
+            move = np.column_stack([np.eye(2), -shift])
+            seen = cv2.warpAffine(seen, move, seen.shape[::-1])
+            # Growing from nothing, so that noise around the threshold does not jolt the picture.
+            self._shift = shift * min(1, (distance - 0.1) / 0.1) * grey.shape[1] / small.shape[1]
+        detail = float(np.linalg.norm(seen))
+        fine = cv2.norm(cv2.Laplacian(grey, cv2.CV_16S), cv2.NORM_L1) / grey.size
+        coarse = cv2.norm(cv2.Laplacian(small, cv2.CV_16S), cv2.NORM_L1) / small.size
+        return {
+            "view.match": float((self._looks @ seen.ravel()).max()) / (detail + 1e-6),
+            "view.detail": detail / math.sqrt(seen.size),
+            "view.sharpness": fine / (coarse + 1),
+            "view.brightness": cv2.mean(small)[0],
+        }
+
+    def _displacement(self, seen: Map) -> Array:
+        """How far the scene lies from where it was learned, if its corners agree on that."""
+        if self._corners is None or len(self._corners) < 6:
+            return np.zeros(2)
+        found = cv2.calcOpticalFlowPyrLK(  # type: ignore[call-overload]
+            self._reference, _trackable(seen), self._corners, None,
+            winSize=(8, 8), maxLevel=1, criteria=(3, 8, 0.02),
+        )[0]  # fmt: skip
+        moves = (found - self._corners)[:, 0]
+        shift = np.sort(moves, axis=0)[len(moves) // 2]
+        agreeing = np.abs(moves - shift).max(axis=1) < 0.4
+        if agreeing.mean() < 0.5 or np.abs(shift).max() > LARGEST_SHAKE * max(seen.shape):
+            return np.zeros(2)
+        return shift.astype(float)
+
+
+def _trackable(seen: Map) -> Picture:
+    return cv2.convertScaleAbs(np.maximum(seen, -2.5), alpha=50, beta=128)
+
+
+def _light_switched(before: Picture, now: Picture) -> bool:
+    """Much of the picture changed its brightness and kept its pattern, as no object does."""
+    size = (max(1, now.shape[1] // 6), max(1, now.shape[0] // 6))
+    light = [np.log(resized(picture, size) + np.float32(16)) for picture in (before, now)]
+    changed = np.abs(light[1] - light[0]) > LIGHT_STEP
+    if changed.mean() < 0.3:
+        return False
+    first, second = texture(before), texture(now)
+    shared, *energies = (
+        resized(a * b, size) for a, b in [(first, second), (first, first), (second, second)]
+    )
+    alike = shared / (np.sqrt(energies[0] * energies[1]) + 1e-3)
+    return middle(alike[changed]) > 0.4

@@ -1,0 +1,48 @@
+"""What every predictor's learner has in common."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from oddframe.footage.frame import Frame, Geometry
+from oddframe.learning.stretches import Stretch
+from oddframe.predictors.base import Fitted
+from oddframe.progress import Progress
+
+
+@dataclass(frozen=True)
+class Job:
+    geometry: Geometry
+    seed: int
+    progress: Progress
+    # Reads part of the footage again, as `observe` saw it.
+    read: Callable[[Stretch], Iterator[Frame]]
+    earlier: Fitted | None = None  # to start from
+    extend: bool = False  # `earlier` is of the same camera, and what it saw is still normal
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """How long to train. Whichever limit comes first holds; with neither, the preset's steps do."""
+
+    steps: int | None = None
+    seconds: float | None = None
+    fill: bool = False  # use all of `seconds`, beyond the preset's steps
+
+
+class Learner(Protocol):
+    """Sees the footage once, in bounded memory."""
+
+    def observe(self, stretch: Stretch, frame: Frame) -> None: ...
+
+    def fit(self, allowance: Allowance) -> Fitted:
+        """A record's "dropped" lists the moments that were left out as not normal."""
+
+
+# From a predictor's settings and the job.
+MakeLearner = Callable[[Any, Job], Learner]
+
+
+def moment(stretch: Stretch, start: float, end: float, why: str) -> dict[str, Any]:
+    """An entry of the list of what was dropped."""
+    return {"clip": stretch.clip.name, "start": round(start, 1), "end": round(end, 1), "why": why}

@@ -1,0 +1,236 @@
+"""From normal footage to a model."""
+
+import importlib
+import math
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import Any
+
+from oddframe.arrays import Flags
+from oddframe.detection.events import runs
+from oddframe.detection.held_back import HeldBack
+from oddframe.detection.observer import Observation, grid_size
+from oddframe.detection.view import Steadier, View
+from oddframe.errors import UsageError
+from oddframe.footage.frame import Frame, Geometry
+from oddframe.footage.prefetch import prefetched
+from oddframe.footage.reader import Probe
+from oddframe.learning.base import Allowance, Job, MakeLearner, moment
+from oddframe.learning.stretches import SAMPLE_S, Footage, Stretch, sample, split, total_seconds
+from oddframe.learning.view import Ignored, learn_view, watched_area
+from oddframe.model.preset import Preset
+from oddframe.model.trained import Predictors, Trained
+from oddframe.predictors.base import Fitted
+from oddframe.progress import Progress
+
+MOST_HELD_BACK_FRAMES = 60_000
+
+# By name, so that PyTorch loads only for a preset that has a network.
+_LEARNERS = {
+    "motion": "MotionLearner",
+    "exemplars": "ExemplarLearner",
+    "stemgan": "StemGanLearner",
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    preset: Preset
+    seed: int = 0
+    minutes: float | None = None
+    steps: int | None = None
+    sample_minutes: float | None = None
+    ignored: Sequence[Ignored] = ()
+    fps: float | None = None
+    earlier: Trained | None = None  # whose networks to start from
+    extend: bool = False  # `earlier` is of the same camera, and is added to
+    learners: Mapping[str, MakeLearner] = field(default_factory=dict)  # for further kinds
+
+
+def learn(
+    whole: Sequence[Stretch], probes: Sequence[Probe], plan: Plan, progress: Progress
+) -> Trained:
+    started = time.monotonic()
+    source = _commonest(probes)
+    extended = plan.earlier if plan.extend else None
+    geometry = extended.predictors.geometry if extended else plan.preset.geometry(source)
+    footage = Footage(geometry, plan.fps)
+    cost = _cost_of_a_second(source, geometry)
+    minutes = plan.minutes or plan.preset.minutes
+    # From the footage and the settings, never from the clock, so that a run can be repeated.
+    sample_minutes = plan.sample_minutes or (
+        round(0.3 * minutes / cost, 2) if minutes else math.inf
+    )
+    to_learn, to_hold = split(whole)
+    to_learn = sample(to_learn, 60 * sample_minutes, min(SAMPLE_S, 10 * sample_minutes))
+    held_s = min(30 * sample_minutes, MOST_HELD_BACK_FRAMES / geometry.rate)
+    to_hold = sample(to_hold, held_s, min(6 * SAMPLE_S, max(SAMPLE_S / 2, held_s / 12)))
+
+    def allowance() -> Allowance:
+        if plan.steps or not minutes:
+            return Allowance(plan.steps)
+        left = 60 * minutes - (time.monotonic() - started) - 2 * cost * total_seconds(to_hold) - 5
+        # The preset's minutes are a ceiling for long footage, not a target for its network.
+        seconds = left if plan.minutes else 0.4 * 60 * minutes
+        return Allowance(None, max(seconds, 0.2 * 60 * minutes), fill=plan.minutes is not None)
+
+    predictors = fit_predictors(footage, to_learn, plan, allowance, progress)
+    held_back = hold_back(predictors, footage, to_hold, progress)
+    new_frames = len(held_back.rows)
+    if extended:
+        held_back = held_back.joined(extended.held_back, 2 * MOST_HELD_BACK_FRAMES)
+    calibration, left_out = held_back.calibrate(plan.preset.channels, geometry.rate)
+
+    dropped = [entry for fitted in predictors.fitted for entry in fitted.record.get("dropped", [])]
+    dropped += _held_back_moments(held_back, left_out[:new_frames], to_hold)
+    sampled = total_seconds(to_learn) + total_seconds(to_hold) < total_seconds(whole) - 1
+    held_seconds = float((~left_out).sum() / geometry.rate)
+    amounts = {
+        "clips": len({stretch.clip for stretch in whole}),
+        "seconds": round(total_seconds(whole), 1),
+        "learned_seconds": round(total_seconds(to_learn), 1),
+    }
+    if extended:
+        amounts = {name: value + extended.summary[name] for name, value in amounts.items()}
+    summary = amounts | {
+        "held_back_seconds": round(held_seconds, 1),
+        # The alarm is the top of the held-back scores, so as much footage again tops it about once.
+        "false_events_a_day": round(86400 / held_seconds, 1),
+        "source": {"width": source.width, "height": source.height, "fps": source.fps},
+        "dropped": sorted(dropped, key=lambda entry: (entry["clip"], entry["start"])),
+        "problems": list(footage.problems),
+        "seed": plan.seed,
+        "steps": max(fitted.record.get("steps", 0) for fitted in predictors.fitted),
+        "sample_minutes": sample_minutes if sampled and sample_minutes < math.inf else None,
+        "learning_seconds": round(time.monotonic() - started, 1),
+    }
+    return Trained(predictors, calibration, held_back, summary)
+
+
+def fit_predictors(
+    footage: Footage,
+    stretches: Sequence[Stretch],
+    plan: Plan,
+    allowance: Callable[[], Allowance],
+    progress: Progress,
+) -> Predictors:
+    geometry, preset = footage.geometry, plan.preset
+    progress.start("Looking over the footage", None)
+    view = learn_view(footage, stretches, watched_area(geometry, plan.ignored))
+    if plan.earlier and plan.extend:
+        view = plan.earlier.predictors.view.extended(view)
+
+    def steadied(parts: Sequence[Stretch]) -> Iterator[tuple[Stretch, Frame]]:
+        return _steadied(footage, view, preset.steady, parts)
+
+    def read(stretch: Stretch) -> Iterator[Frame]:
+        return (frame for _, frame in steadied([stretch]))
+
+    learners = [
+        (plan.learners.get(settings.kind) or _learner(settings.kind))(
+            settings, Job(geometry, plan.seed, progress, read, earlier, plan.extend)
+        )
+        for settings, earlier in zip(preset.predictors, _earlier_parts(plan), strict=True)
+    ]
+    progress.start("Learning the scene", total_seconds(stretches))
+    for stretch, frame in prefetched(steadied(stretches), 16):
+        for learner in learners:
+            learner.observe(stretch, frame)
+        progress.advance(1 / geometry.rate)
+    fitted = []
+    while learners:  # Each one's sample is freed before the next trains.
+        fitted.append(learners.pop(0).fit(allowance()))
+    return Predictors(preset, geometry, view, tuple(fitted))
+
+
+def hold_back(
+    predictors: Predictors, footage: Footage, stretches: Sequence[Stretch], progress: Progress
+) -> HeldBack:
+    progress.start("Setting the alarm level", total_seconds(stretches))
+    numbers = {stretch: number for number, stretch in enumerate(stretches)}
+
+    def observations() -> Iterator[tuple[int, Observation]]:
+        for stretch, observation in observe(predictors, footage, stretches):
+            progress.advance(1 / footage.geometry.rate)
+            yield numbers[stretch], observation
+
+    names = [channel.name for channel in predictors.preset.channels]
+    return HeldBack.gather(names, grid_size(footage.geometry), observations())
+
+
+def observe(
+    predictors: Predictors, footage: Footage, stretches: Sequence[Stretch]
+) -> Iterator[tuple[Stretch, Observation]]:
+    """Each frame's evidence, complete: it is given only once lagging predictors have added theirs."""
+    frames = prefetched(footage.frames(stretches), 16)
+    for stretch, of_stretch in groupby(frames, key=lambda pair: pair[0]):
+        observer = predictors.observer()
+        waiting: deque[Observation] = deque()
+        for _, frame in of_stretch:
+            waiting.append(observer.push(frame))
+            if len(waiting) > 3:
+                yield stretch, waiting.popleft()
+        yield from ((stretch, observation) for observation in waiting)
+
+
+def _steadied(
+    footage: Footage, view: View, steady: bool, stretches: Sequence[Stretch]
+) -> Iterator[tuple[Stretch, Frame]]:
+    for stretch, pairs in groupby(footage.frames(stretches), key=lambda pair: pair[0]):
+        steadier = Steadier(footage.geometry, view, steady)
+        for _, frame in pairs:
+            if steadied := steadier.push(frame):
+                yield stretch, steadied
+
+
+def _learner(kind: str) -> MakeLearner:
+    return getattr(importlib.import_module(f"oddframe.learning.{kind}"), _LEARNERS[kind])
+
+
+def _earlier_parts(plan: Plan) -> list[Fitted | None]:
+    if plan.earlier is None:
+        return [None] * len(plan.preset.predictors)
+    earlier = plan.earlier.predictors
+    if plan.extend:
+        return list(earlier.fitted)
+    pairs = zip(earlier.preset.predictors, earlier.fitted, strict=True)
+    networks = {settings.kind: fitted for settings, fitted in pairs if fitted.weights}
+    parts = [networks.get(settings.kind) for settings in plan.preset.predictors]
+    if not any(parts):
+        raise UsageError(
+            "The model to start from has no network that this preset uses; "
+            "use the preset that it was learned with."
+        )
+    return parts
+
+
+def _commonest(probes: Sequence[Probe]) -> Probe:
+    """The usual picture size, at the usual rate."""
+    size = Counter((found.width, found.height) for found in probes).most_common(1)[0][0]
+    typical = next(found for found in probes if (found.width, found.height) == size)
+    return replace(typical, fps=sorted(found.fps for found in probes)[len(probes) // 2])
+
+
+def _cost_of_a_second(source: Probe, geometry: Geometry) -> float:
+    """Seconds that two ordinary cores take to decode and learn from a second of footage."""
+    decoding = source.fps * source.width * source.height * 2.5e-9
+    return decoding + geometry.rate * (5e-4 + geometry.width * geometry.height * 9e-8)
+
+
+def _held_back_moments(
+    held_back: HeldBack, left_out: Flags, stretches: Sequence[Stretch]
+) -> list[dict[str, Any]]:
+    moments = []
+    for number, stretch in enumerate(stretches):
+        inside = held_back.stretches[: len(left_out)] == number
+        seconds = held_back.seconds[: len(left_out)][inside]
+        moments += [
+            moment(
+                stretch, float(seconds[first]), float(seconds[last]), "scored far above the rest"
+            )
+            for first, last in runs(left_out[inside])
+        ]
+    return moments

@@ -1,0 +1,1 @@
+"""The publications' networks, at whatever size a preset gives them."""

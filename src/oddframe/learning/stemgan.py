@@ -1,0 +1,141 @@
+"""Training STem-GAN."""
+
+from contextlib import closing
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from oddframe.arrays import Array
+from oddframe.footage.frame import Frame
+from oddframe.learning.base import Allowance, Job
+from oddframe.learning.networks.patchgan import patchgan, verdict_loss
+from oddframe.learning.networks.stemgan import Decoder, Generator
+from oddframe.learning.stretches import Stretch
+from oddframe.learning.training import (
+    Schedule,
+    adam,
+    as_tensor,
+    descend,
+    export,
+    start_from,
+    weights_of,
+)
+from oddframe.learning.windows import Windows
+from oddframe.predictors.base import Fitted
+from oddframe.predictors.imaging import resized
+from oddframe.predictors.stemgan import WINDOW, StemGanSettings
+
+
+class StemGanLearner:
+    def __init__(self, settings: StemGanSettings, job: Job) -> None:
+        self._settings, self._job = settings, job
+        self._size = settings.picture_size(job.geometry)
+        megabytes = 600 if settings.side is None else 100
+        length = WINDOW + settings.targets
+        self._windows = Windows(settings.training, length, self._pictures, job, megabytes)
+
+    def _pictures(self, frames: list[Frame]) -> Array:
+        return np.stack([resized(frame.picture, self._size) for frame in frames])
+
+    def observe(self, stretch: Stretch, frame: Frame) -> None:
+        self._windows.observe(stretch, frame)
+
+    def fit(self, allowance: Allowance) -> Fitted:
+        settings, training = self._settings, self._settings.training
+        torch.manual_seed(self._job.seed)
+        gan = StemGanTraining(settings)
+        start_from(gan, self._job)
+        optimisers = (
+            adam(gan.generator, training.learning_rate, training),
+            adam(gan.discriminator, training.discriminator_learning_rate, training),
+        )
+        windows = self._windows.finish()
+        schedule = Schedule(
+            "Training STem-GAN", training, allowance, windows, optimisers, self._job
+        )
+        with closing(self._windows.batches()) as batches:
+            for _ in schedule:
+                means = schedule.note(**gan.step(as_tensor(next(batches)), *optimisers))
+                if means and converged(means, settings.stop_below_error):
+                    break
+        return Fitted({}, self._export(gan), weights_of(gan), schedule.record())
+
+    def _export(self, gan: "StemGanTraining") -> dict[str, bytes]:
+        picture = torch.zeros(1, 3, *self._size[::-1])
+        with torch.no_grad():
+            encoding = gan.eval().generator.encoder(picture)
+        window = [part.clone() for _ in range(WINDOW) for part in encoding]
+        networks = {
+            "encoder": export(gan.generator.encoder, picture),
+            "decoder": export(_FlatDecoder(gan.generator.decoder), *window, picture),
+        }
+        if self._settings.whole_frame:
+            networks["discriminator"] = export(
+                nn.Sequential(gan.discriminator, nn.Sigmoid()), picture
+            )
+        return networks
+
+
+class StemGanTraining(nn.Module):
+    """Both networks, and one round of their game."""
+
+    def __init__(self, settings: StemGanSettings) -> None:
+        super().__init__()
+        self.generator = Generator(settings.size)
+        self.discriminator = patchgan(3, settings.size.discriminator)
+        self._weights = settings.losses
+        self._discriminator_steps = settings.training.discriminator_steps
+
+    def step(
+        self, runs: Tensor, generating: torch.optim.Optimizer, judging: torch.optim.Optimizer
+    ) -> dict[str, Tensor]:
+        # Cuboids such as 20 x 20 must survive three halvings, and the discriminator's.
+        height, width = runs.shape[-2:]
+        if height % 8 or width % 8 or min(height, width) < 24:
+            extra = [max(-side % 8, 24 - side) for side in (width, height)]
+            runs = F.pad(runs, (0, extra[0], 0, extra[1], 0, 0), mode="replicate")
+        actual = runs[WINDOW:].flatten(0, 1)
+        predicted = self.generator(runs[:-1])
+        losses = {
+            "intensity": F.mse_loss(predicted, actual),
+            "gradient": gradient_loss(predicted, actual),
+        }
+        measures = {}
+        if self._weights.adversarial:
+            for _ in range(self._discriminator_steps):
+                # In one batch, or batch statistics alone would give the answer away.
+                real, fake = self.discriminator(torch.cat([actual, predicted.detach()])).chunk(2)
+                judged = verdict_loss(real, real=True) + verdict_loss(fake, real=False)
+                descend(judging, judged)
+            fake = self.discriminator.eval()(predicted)
+            self.discriminator.train()
+            losses["adversarial"] = verdict_loss(fake, real=True)
+            measures = {"discriminator": judged, "verdict": fake.sigmoid().mean()}
+        weighted = [getattr(self._weights, name) * loss for name, loss in losses.items()]
+        descend(generating, torch.stack(weighted).sum())
+        return losses | measures
+
+
+def gradient_loss(predicted: Tensor, actual: Tensor) -> Tensor:
+    vertical, horizontal = (
+        F.l1_loss(predicted.diff(dim=axis).abs(), actual.diff(dim=axis).abs()) for axis in (-2, -1)
+    )
+    return vertical + horizontal
+
+
+def converged(means: dict[str, float], error: float) -> bool:
+    """The stopping rule: predictions are close, and the discriminator can only guess."""
+    return means["intensity"] < error and abs(means.get("verdict", 0.5) - 0.5) < 0.02
+
+
+class _FlatDecoder(nn.Module):
+    """ONNX takes a flat list of inputs."""
+
+    def __init__(self, decoder: Decoder) -> None:
+        super().__init__()
+        self.decoder = decoder
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        return self.decoder([inputs[3 * n : 3 * n + 3] for n in range(WINDOW)], inputs[-1])

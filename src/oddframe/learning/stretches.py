@@ -1,0 +1,122 @@
+"""Which parts of the normal footage are learned from, and which are held back."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+import numpy as np
+
+from oddframe.errors import FootageError, FootageTooShort
+from oddframe.footage.clips import Clip
+from oddframe.footage.frame import Frame, Geometry
+from oddframe.footage.reader import Probe, Reader, probe
+
+LEAST_SECONDS = 10
+MOST_CLIPS = 2000
+HELD_BACK_EVERY = 4
+SAMPLE_S = 20  # a stretch of a sample: enough to see what stays, and short enough to see many
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Unbroken footage. Stretches of one `occasion` are too close in time to count as separate."""
+
+    clip: Clip
+    start: float
+    end: float
+    occasion: int = 0
+
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
+
+
+def survey(
+    clips: Sequence[Clip], fps: float | None
+) -> tuple[list[Stretch], list[Probe], list[str]]:
+    """Each readable clip as one stretch, its probe, and a message for each unreadable one."""
+    stretches, probes, problems = [], [], []
+    for clip in clips[:: math.ceil(len(clips) / MOST_CLIPS)]:
+        try:
+            found = probe(clip, fps)
+        except FootageError as error:
+            problems.append(str(error))
+            continue
+        stretches.append(Stretch(clip, 0, found.duration_s or _measured_duration(clip, fps)))
+        probes.append(found)
+    if not stretches:
+        raise FootageError(problems[0])
+    return stretches, probes, problems
+
+
+def _measured_duration(clip: Clip, fps: float | None) -> float:
+    reader = Reader(clip, Geometry(32, 32, 0.01), fps=fps)
+    for _ in reader:
+        pass
+    return reader.coverage.seconds
+
+
+def total_seconds(stretches: Sequence[Stretch]) -> float:
+    return sum(stretch.seconds for stretch in stretches)
+
+
+def split(whole: Sequence[Stretch]) -> tuple[list[Stretch], list[Stretch]]:
+    """Three quarters to learn from and one to hold back, in long blocks spread over the footage."""
+    total = total_seconds(whole)
+    if total < LEAST_SECONDS:
+        raise FootageTooShort(
+            f"The footage is {total:.1f} s long and learning needs {LEAST_SECONDS} s, better an "
+            "hour; add more recordings from this camera."
+        )
+    block_s = min(max(total / 12, total / 4 if total < 16 else 4), 1800)
+    blocks = [part for stretch in whole for part in _cut(stretch, block_s)]
+    # Clips of a few seconds follow each other closely, so several make one occasion.
+    occasion, filled, numbered = 0, 0.0, []
+    for block in blocks:
+        if filled >= block_s / 2:
+            occasion, filled = occasion + 1, 0.0
+        numbered.append(replace(block, occasion=occasion))
+        filled += block.seconds
+    turn = min(2, occasion)
+    return (
+        [block for block in numbered if block.occasion % HELD_BACK_EVERY != turn],
+        [block for block in numbered if block.occasion % HELD_BACK_EVERY == turn],
+    )
+
+
+def sample(stretches: Sequence[Stretch], seconds: float, length_s: float) -> list[Stretch]:
+    """Evenly spread parts of about `length_s` that come to at most about `seconds`."""
+    if total_seconds(stretches) <= seconds:
+        return list(stretches)
+    parts = [part for stretch in stretches for part in _cut(stretch, length_s)]
+    count = max(1, round(len(parts) * seconds / total_seconds(parts)))
+    return [parts[int((n + 0.5) * len(parts) / count)] for n in range(count)]
+
+
+def _cut(stretch: Stretch, length_s: float) -> list[Stretch]:
+    edges = np.linspace(stretch.start, stretch.end, max(1, round(stretch.seconds / length_s)) + 1)
+    return [replace(stretch, start=a, end=b) for a, b in zip(edges.tolist(), edges[1:].tolist())]  # noqa: B905
+
+
+class Footage:
+    """Reads stretches at a model's size, and keeps what went wrong."""
+
+    def __init__(self, geometry: Geometry, fps: float | None) -> None:
+        self.geometry = geometry
+        self._fps = fps
+        self.problems: dict[str, None] = {}  # in order, and once however often they are met
+
+    def frames(self, stretches: Sequence[Stretch]) -> Iterator[tuple[Stretch, Frame]]:
+        """Each stretch's first frame has `after_break`."""
+        for clip, of_clip in groupby(stretches, key=lambda stretch: stretch.clip):
+            waiting = list(of_clip)
+            reader = Reader(clip, self.geometry, fps=self._fps)
+            position, begun = 0, -1
+            for frame in reader.spans([(stretch.start, stretch.end) for stretch in waiting]):
+                while position + 1 < len(waiting) and frame.seconds >= waiting[position].end - 1e-6:
+                    position += 1
+                first, begun = position != begun, position
+                yield waiting[position], replace(frame, after_break=True) if first else frame
+            for problem in reader.coverage.problems:
+                self.problems[f"{clip.name}: {problem.message}"] = None

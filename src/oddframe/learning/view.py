@@ -1,0 +1,91 @@
+"""Learning what the camera normally shows, and marking what it is to ignore."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from oddframe.arrays import Flags
+from oddframe.detection.view import View, blanked, thumbnail
+from oddframe.errors import FootageError, UsageError
+from oddframe.footage.frame import Geometry
+from oddframe.learning.stretches import Footage, Stretch, sample
+from oddframe.predictors.imaging import texture
+
+GLIMPSES = 64
+FURTHER_LOOKS = 4
+
+# x, y, width and height in fractions of the picture, or a picture that is white where ignored.
+Ignored = tuple[float, float, float, float] | Path
+
+
+def learn_view(footage: Footage, stretches: Sequence[Stretch], watched: Flags) -> View:
+    glimpse_s = 1.5 / footage.geometry.rate
+    spacing_s = max(2 * glimpse_s, sum(s.seconds for s in stretches) / GLIMPSES / 4)
+    spread = sample(stretches, GLIMPSES * spacing_s, spacing_s)
+    spread = [
+        part for stretch in spread for part in sample([stretch], stretch.seconds * 0.999, spacing_s)
+    ]
+    seen = [
+        texture(thumbnail(blanked(frame, watched).grey, footage.geometry))
+        for _, frame in footage.frames([replace(s, end=s.start + glimpse_s) for s in spread])
+        if frame.after_break
+    ]
+    if not seen:
+        raise FootageError(next(iter(footage.problems), "No frame of the footage could be read."))
+    textures = np.stack(seen)
+    flat = textures.reshape(len(seen), -1)
+    looks = [np.median(textures, axis=0)]
+    # Each further look is the median around the glimpse that the looks so far explain worst,
+    # among those that are like a few others: one odd glimpse is not how the camera looks.
+    alike = np.argsort(
+        -np.corrcoef(flat + np.linspace(0, 1e-3, flat.shape[1])).reshape(len(seen), -1)
+    )[:, :5]
+    candidates = np.median(textures[alike], axis=1)
+    for _ in range(FURTHER_LOOKS):
+        misfit = np.min([np.square(candidates - look).mean(axis=(1, 2)) for look in looks], axis=0)
+        looks.append(candidates[misfit.argmax()])
+    return View(np.stack(looks), watched)
+
+
+def watched_area(geometry: Geometry, ignored: Iterable[Ignored]) -> Flags:
+    watched = np.ones((geometry.height, geometry.width), bool)
+    for area in ignored:
+        if isinstance(area, Path):
+            watched &= ~_read_mask(area, geometry)
+            continue
+        x, y, width, height = area
+        if not (x >= 0 and y >= 0 and 0 < width <= 1.001 - x and 0 < height <= 1.001 - y):
+            raise UsageError(
+                f"The ignored area {x:g},{y:g},{width:g},{height:g} is not inside the picture; "
+                "give X,Y,W,H as fractions between 0 and 1, such as 0,0,1,0.1 for the top tenth."
+            )
+        rows = slice(int(y * geometry.height), int(np.ceil((y + height) * geometry.height)))
+        columns = slice(int(x * geometry.width), int(np.ceil((x + width) * geometry.width)))
+        watched[rows, columns] = False
+    if watched.mean() < 0.02:
+        raise UsageError("The ignored areas cover the whole picture; in a mask, white is ignored.")
+    return watched
+
+
+def _read_mask(path: Path, geometry: Geometry) -> Flags:
+    mask = (
+        cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+        if path.is_file() and path.stat().st_size
+        else None
+    )
+    if mask is None:
+        raise UsageError(f"{path} is not a picture; give a PNG mask, or X,Y,W,H as fractions.")
+    mask = np.atleast_3d(mask / np.float32(np.iinfo(mask.dtype).max))
+    if mask.shape[2] == 4 and mask[..., 3].min() < 0.5:
+        marked = mask[..., 3]  # painted on a transparent layer, in whatever colour
+    else:
+        marked = mask[..., :3].max(axis=2)
+    if ((marked > 0.1) & (marked < 0.9)).mean() > 0.1 or marked.max() < 0.5:
+        raise UsageError(
+            f"{path} is not a mask; paint what is to be ignored white and all the rest black."
+        )
+    size = (geometry.width, geometry.height)
+    return cv2.resize(marked, size, interpolation=cv2.INTER_AREA) > 0.25

@@ -1,0 +1,232 @@
+"""The model folder. It may come from a stranger, so reading trusts nothing in it."""
+
+import hashlib
+import io
+import json
+import zipfile
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, StringConstraints, ValidationError
+
+from oddframe import folders
+from oddframe.arrays import Array
+from oddframe.detection.calibration import Calibration
+from oddframe.detection.held_back import HeldBack
+from oddframe.detection.view import View
+from oddframe.errors import ModelError
+from oddframe.footage.frame import Frame, Geometry
+from oddframe.model.preset import LARGEST_FILE, Preset, first_complaint
+from oddframe.model.trained import Predictors, Trained
+from oddframe.predictors.base import Fitted, Settings
+
+FORMAT = 1
+LARGEST_MODEL = 4 * 2**30
+
+FileName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]*\.[a-z]+$")]
+
+
+class _Geometry(Settings):
+    width: int = Field(ge=32, le=2048)
+    height: int = Field(ge=32, le=2048)
+    rate: float = Field(gt=0, le=1000)
+
+
+class _Calibration(Settings):
+    alarm: float = Field(gt=0)
+    typical: dict[str, float]
+    rare: dict[str, float]
+    camera: dict[Literal["detail", "sharpness", "stopped_share"], float] = Field(min_length=3)
+
+
+class _Index(Settings):
+    """model.json"""
+
+    format: int
+    written_by: str
+    settings: Preset
+    geometry: _Geometry
+    calibration: _Calibration
+    summary: dict[str, Any]
+    training: list[dict[str, Any]]
+    files: dict[FileName, str]  # with their SHA-256
+
+
+def write_model(model: Trained, folder: Path) -> None:
+    """Into an empty folder, such as the one that `OutputFolder.replace` yields."""
+    files = _contents(model)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    (folder / "model.json").write_text(json.dumps(_index(model, files), indent=1))
+
+
+def describe(model: Trained) -> dict[str, Any]:
+    predictors, calibration = model.predictors, model.calibration
+    return {
+        "format": FORMAT,
+        "settings": predictors.preset.model_dump(mode="json", serialize_as_any=True),
+        "geometry": vars(predictors.geometry),
+        "calibration": {
+            "alarm": calibration.alarm,
+            "typical": dict(zip(calibration.names, calibration.typical.tolist(), strict=True)),
+            "rare": dict(zip(calibration.names, calibration.rare.tolist(), strict=True)),
+            "camera": calibration.camera,
+        },
+        "summary": model.summary,
+    }
+
+
+def fingerprint(model: Trained) -> str:
+    """Differs between any two models that could score a frame differently."""
+    predictors = model.predictors
+    digest = hashlib.sha256(json.dumps(describe(model)).encode())
+    for array in [*vars(predictors.view).values(), model.calibration.forgiven]:
+        digest.update(array.tobytes())
+    for fitted in predictors.fitted:
+        for content in [
+            *fitted.networks.values(),
+            *map(np.ndarray.tobytes, fitted.arrays.values()),
+        ]:
+            digest.update(content)
+    return digest.hexdigest()
+
+
+def _index(model: Trained, files: Mapping[str, bytes]) -> dict[str, Any]:
+    return describe(model) | {
+        "written_by": f"oddframe {version('oddframe')}",
+        "training": [fitted.record for fitted in model.predictors.fitted],
+        "files": {name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
+    }
+
+
+def _contents(model: Trained) -> dict[str, bytes]:
+    predictors = model.predictors
+    files = {
+        "view.npz": _packed(vars(predictors.view)),
+        "calibration.npz": _packed({"forgiven": model.calibration.forgiven}),
+        "held-back.npz": _packed(vars(model.held_back)),
+    }
+    for stem, fitted in zip(_stems(predictors.preset), predictors.fitted, strict=True):
+        files |= {f"{stem}-{name}.onnx": graph for name, graph in fitted.networks.items()}
+        if fitted.arrays:
+            files[f"{stem}.npz"] = _packed(fitted.arrays)
+        if fitted.weights:
+            files[f"{stem}.safetensors"] = fitted.weights
+    return files
+
+
+def _stems(preset: Preset) -> list[str]:
+    return [f"{number}-{settings.kind}" for number, settings in enumerate(preset.predictors, 1)]
+
+
+def read_model(folder: Path) -> Trained:
+    try:
+        folders.settle(folder)
+        index = _read_index(folder)
+        model = _assemble(index, _read_files(folder, index.files))
+        _try_out(model)
+    except ModelError:
+        raise
+    except ValidationError as error:
+        raise _damaged(folder, f"in model.json, {first_complaint(error)}") from error
+    except Exception as error:  # NumPy, OpenCV and ONNX Runtime each have their own.
+        raise _damaged(folder, str(error).strip().split("\n")[0][:120]) from error
+    return model
+
+
+def _damaged(folder: Path, cause: str) -> ModelError:
+    return ModelError(f"The model in {folder} is damaged ({cause}); restore it or learn it again.")
+
+
+def _read_index(folder: Path) -> _Index:
+    path = folder / "model.json"
+    if not path.exists():
+        cause = "holds no model" if folder.exists() else "does not exist"
+        raise ModelError(f"{folder} {cause}; make one with `oddframe learn FOOTAGE --model DIR`.")
+    if _size(path) > LARGEST_FILE:
+        raise ValueError("model.json is over 100 MB")
+    stored = json.loads(path.read_bytes())
+    if stored["format"] > FORMAT:
+        raise ModelError(f"The model in {folder} is from a later oddframe; upgrade to use it.")
+    return _Index.model_validate(stored)
+
+
+def _size(path: Path) -> int:
+    if path.is_symlink() or not path.is_file():
+        raise ValueError(f"{path.name} is missing, or is not a plain file")
+    return path.stat().st_size
+
+
+def _read_files(folder: Path, digests: Mapping[str, str]) -> dict[str, bytes]:
+    total = sum(_size(folder / name) for name in digests)
+    files = {}
+    for name, digest in digests.items():
+        if total <= LARGEST_MODEL:
+            files[name] = (folder / name).read_bytes()
+            if hashlib.sha256(files[name]).hexdigest() != digest:
+                raise ValueError(f"{name} is not as it was written")
+            if name.endswith(".npz"):
+                total += sum(m.file_size for m in zipfile.ZipFile(io.BytesIO(files[name])).filelist)
+    if total > LARGEST_MODEL:
+        raise ModelError(f"The model in {folder} is over the limit of 4 GB; use a smaller preset.")
+    return files
+
+
+def _assemble(index: _Index, files: Mapping[str, bytes]) -> Trained:
+    fitted = tuple(
+        Fitted(
+            _unpacked(files[f"{stem}.npz"]) if f"{stem}.npz" in files else {},
+            {
+                name[len(stem) + 1 : -len(".onnx")]: content
+                for name, content in files.items()
+                if name.startswith(f"{stem}-") and name.endswith(".onnx")
+            },
+            files.get(f"{stem}.safetensors", b""),
+            record,
+        )
+        for stem, record in zip(_stems(index.settings), index.training, strict=True)
+    )
+    names = tuple(index.calibration.typical)
+    typical = np.array([index.calibration.typical[name] for name in names])
+    rare = np.array([index.calibration.rare[name] for name in names])
+    if not (rare > typical).all() or not {*names} <= {c.name for c in index.settings.channels}:
+        raise ValueError("its calibration does not fit its channels")
+    forgiven = _unpacked(files["calibration.npz"])["forgiven"]
+    held_back = _unpacked(files["held-back.npz"])
+    geometry = Geometry(**index.geometry.model_dump())
+    return Trained(
+        Predictors(index.settings, geometry, View(**_unpacked(files["view.npz"])), fitted),
+        Calibration(
+            names,
+            forgiven,
+            typical,
+            rare,
+            index.calibration.alarm,
+            {str(k): v for k, v in index.calibration.camera.items()},
+        ),
+        HeldBack(tuple(held_back.pop("names").tolist()), **held_back),
+        index.summary,
+    )
+
+
+def _try_out(model: Trained) -> None:
+    """Arrays and networks that do not fit each other fail here, not an hour into a scan."""
+    geometry, detector = model.predictors.geometry, model.detector()
+    shape = (6, geometry.height, geometry.width, 3)
+    for index, picture in enumerate(np.random.default_rng(0).integers(0, 256, shape, np.uint8)):
+        detector.push(Frame(picture, index, float(index)))
+    detector.flush()
+
+
+def _packed(arrays: Mapping[str, Any]) -> bytes:
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, allow_pickle=False, **arrays)
+    return buffer.getvalue()
+
+
+def _unpacked(content: bytes) -> dict[str, Array]:
+    with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as stored:
+        return dict(stored)

@@ -1,0 +1,107 @@
+"""Presets: data that names predictors, their sizes and their training."""
+
+import math
+from importlib import resources
+from pathlib import Path
+from typing import Annotated, Self
+
+import yaml
+from pydantic import Field, ValidationError, model_validator
+
+from oddframe.errors import TableError, UsageError
+from oddframe.footage.frame import Geometry
+from oddframe.footage.reader import Probe
+from oddframe.predictors.base import Channel, Settings
+from oddframe.predictors.exemplars import ExemplarSettings
+from oddframe.predictors.motion import MotionSettings
+from oddframe.predictors.stemgan import StemGanSettings
+
+LARGEST_FILE = 100 * 2**20
+_BUILT_IN = resources.files("oddframe.model") / "presets"
+
+AnyPredictor = Annotated[
+    MotionSettings | ExemplarSettings | StemGanSettings, Field(discriminator="kind")
+]
+Side = Annotated[int, Field(ge=32, le=2048, multiple_of=8)]
+
+
+class Preset(Settings):
+    name: str
+    predictors: tuple[AnyPredictor, ...] = Field(min_length=1)
+    side: Side = 256  # the longer side of the picture, unless the source is smaller
+    size: tuple[Side, Side] | None = None  # an exact width and height instead
+    rate: float = Field(10, ge=1, le=120)  # about this many frames a second
+    minutes: float | None = Field(None, gt=0)  # for all of learning; None reads and trains it all
+    steady: bool = True  # take out shake, repeated frames and switched lights
+
+    @model_validator(mode="after")
+    def _channels_differ(self) -> Self:
+        names = [channel.name for channel in self.channels]
+        if len(set(names)) < len(names):
+            raise ValueError("two predictors give the same channel")
+        return self
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        return tuple(channel for predictor in self.predictors for channel in predictor.channels)
+
+    def geometry(self, source: Probe) -> Geometry:
+        # A whole number of source frames for each one taken, or motion would seem to stutter.
+        rate = source.fps / max(1, math.floor(source.fps / self.rate + 0.52))
+        if self.size:
+            return Geometry(*self.size, rate)
+        shown = source.width * source.pixel_aspect, source.height
+        scale = min(self.side / max(shown), source.width / shown[0], 1)
+        width, height = (
+            max(32, 8 * min(round(side * scale / 8), stored // 8))
+            for side, stored in zip(shown, (source.width, source.height), strict=True)
+        )
+        return Geometry(width, height, rate)
+
+
+def built_in_presets() -> list[str]:
+    return sorted(file.name.removesuffix(".yaml") for file in _BUILT_IN.iterdir())
+
+
+def read_preset(name: str | Path) -> Preset:
+    """A built-in preset by name, or a YAML file."""
+    path = Path(name)
+    if name in built_in_presets():
+        text = (_BUILT_IN / f"{name}.yaml").read_bytes()
+    elif not path.is_file():
+        raise UsageError(
+            f"There is no preset {name}; give a YAML file or one of {', '.join(built_in_presets())}."
+        )
+    elif path.stat().st_size > LARGEST_FILE:
+        raise TableError(f"{path} is over 100 MB, which no preset is; check the path.")
+    else:
+        text = path.read_bytes()
+    try:
+        given = yaml.load(text, _StrictLoader)
+    except yaml.YAMLError as error:
+        raise TableError(f"{path} is not valid YAML: {' '.join(str(error).split())}.") from None
+    if not isinstance(given, dict):
+        raise TableError(f"{path} must hold keys and values, such as `predictors:`.")
+    try:
+        return Preset.model_validate({"name": path.stem} | given)
+    except ValidationError as error:
+        raise TableError(f"{path}: {first_complaint(error)}; correct that key.") from None
+
+
+def first_complaint(error: ValidationError) -> str:
+    complaint = error.errors()[0]
+    key = ".".join(map(str, complaint["loc"])) or "the file"
+    cause = "is not a setting" if complaint["type"] == "extra_forbidden" else complaint["msg"]
+    return f"{key} {cause}" if cause.startswith("is ") else f"{key} is wrong ({cause})"
+
+
+class _StrictLoader(yaml.SafeLoader):
+    """YAML lets the later of two equal keys win in silence, which loses a setting."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:  # type: ignore[type-arg]
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value in seen:
+                raise yaml.YAMLError(f"line {key.start_mark.line + 1} gives {key.value} again")
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)

@@ -1,0 +1,66 @@
+"""A learned camera, in memory."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from oddframe.arrays import Array
+from oddframe.detection.calibration import Calibration
+from oddframe.detection.detector import Detector
+from oddframe.detection.held_back import HeldBack
+from oddframe.detection.observer import Observer
+from oddframe.detection.view import View
+from oddframe.footage.frame import Geometry
+from oddframe.model.preset import Preset
+from oddframe.predictors.base import Fitted, Network
+from oddframe.predictors.runtime import OnnxNetwork
+
+
+@dataclass(frozen=True)
+class Predictors:
+    """Everything that is learned before calibration."""
+
+    preset: Preset
+    geometry: Geometry
+    view: View
+    fitted: tuple[Fitted, ...]  # in the preset's order
+
+    @property
+    def lead_in_s(self) -> float:
+        """A reading depends on no more of the recording before it than this."""
+        return max(predictor.lead_in_s for predictor in self.preset.predictors) + 5
+
+    def observer(self) -> Observer:
+        started = [
+            settings.start(self.geometry, *shared)
+            for settings, shared in zip(self.preset.predictors, self._shared, strict=True)
+        ]
+        return Observer(self.geometry, self.view, self.preset.steady, started, self.preset.channels)
+
+    @cached_property
+    def _shared(self) -> list[tuple[dict[str, Array], dict[str, Network]]]:
+        """Half precision is only for storage."""
+        return [
+            (
+                {
+                    name: array.astype(np.float32) if array.dtype == np.float16 else array
+                    for name, array in fitted.arrays.items()
+                },
+                {name: OnnxNetwork(graph) for name, graph in fitted.networks.items()},
+            )
+            for fitted in self.fitted
+        ]
+
+
+@dataclass(frozen=True)
+class Trained:
+    predictors: Predictors
+    calibration: Calibration
+    held_back: HeldBack
+    summary: dict[str, Any] = field(default_factory=dict)  # of the footage and of the run
+
+    def detector(self, *, sensitivity: float = 1.0, maps: bool = False) -> Detector:
+        observer = self.predictors.observer()
+        return Detector(observer, self.calibration, sensitivity=sensitivity, maps=maps)

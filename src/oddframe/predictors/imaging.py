@@ -1,0 +1,52 @@
+"""Picture operations that several predictors share."""
+
+import cv2
+import numpy as np
+
+from oddframe.arrays import Array, Map, Picture
+from oddframe.footage.frame import Geometry
+
+
+def size_within(geometry: Geometry, side: int, multiple: int = 1) -> tuple[int, int]:
+    """(width, height) of the picture's shape whose longer side is `side`, in whole multiples."""
+    scale = side / max(geometry.width, geometry.height) / multiple
+    return (
+        max(1, round(geometry.width * scale)) * multiple,
+        max(1, round(geometry.height * scale)) * multiple,
+    )
+
+
+def resized(array: Array, size: tuple[int, int]) -> Array:
+    if array.shape[1::-1] == size:
+        return array
+    return cv2.resize(array, size, interpolation=cv2.INTER_AREA)
+
+
+def blurred(array: Array, sigma: float) -> Array:
+    return cv2.GaussianBlur(array, (0, 0), sigma)
+
+
+def texture(grey: Picture) -> Map:
+    """Local detail over local contrast: nearly the same in any light, and about -2 to 2."""
+    level = grey.astype(np.float32)
+    light = blurred(level, 1.5)
+    detail = level - light
+    # A flat wall stays flat instead of having its noise blown up. The constant is for the dark.
+    least_contrast = 0.03 * light + 2
+    return detail / np.sqrt(cv2.blur(detail * detail, (9, 9)) + least_contrast * least_contrast)
+
+
+def to_network(picture: Picture) -> Array:
+    """(1, 3, H, W) in [-1, 1]."""
+    return cv2.dnn.blobFromImage(picture, 1 / 127.5, mean=(127.5, 127.5, 127.5))
+
+
+def psnr(squared_error: float) -> float:
+    """For pictures in [0, 1]. The floor keeps a perfect prediction finite."""
+    return float(-10 * np.log10(max(squared_error, 1e-10)))
+
+
+def middle(array: Array) -> float:
+    """A quick median, from a share of the values."""
+    values = array.ravel()[:: max(1, array.size // 512) | 1]
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])
