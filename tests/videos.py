@@ -111,6 +111,42 @@ def write_dav(path, pictures, fps=10, *, first_ms=0, **encoding):
     return Path(path)
 
 
+def write_fields(path, pictures):
+    """Raw H.264 with each field coded apart, which x264 cannot do, and with no frame rate.
+
+    The blocks are grey and uncompressed. Sizes are multiples of 16 x 32.
+    """
+
+    def code(value):  # Exp-Golomb
+        return f"{value + 1:b}".zfill(2 * (value + 1).bit_length() - 1)
+
+    def aligned(bits):
+        bits += "0" * (-len(bits) % 8)
+        return int(bits, 2).to_bytes(len(bits) // 8)
+
+    height, width = pictures[0].shape[:2]
+    size = code(width // 16 - 1) + code(height // 32 - 1)
+    units = [
+        b"\x67\x4d\x00\x1e" + aligned("11" + code(2) + code(1) + "0" + size + "00100" + "1"),
+        b"\x68" + aligned("1100111" + "000" + "111" + "000" + "1"),
+    ]
+    for number, picture in enumerate(pictures):
+        luma = (16 + picture.mean(axis=2) * 219 / 255).astype(np.uint8)
+        for bottom in (0, 1):
+            key = not bottom
+            bits = "1" + code(7) + "1" + "0000" + f"1{bottom}"
+            bits += (code(number % 2) + "00" if key else "0") + "1"
+            unit = b"\x65" if key else b"\x61"
+            for y in range(0, height // 2, 16):
+                for x in range(0, width, 16):
+                    block = luma[bottom::2][y : y + 16, x : x + 16]
+                    unit += aligned(bits + code(25)) + block.tobytes() + b"\x80" * 128
+                    bits = ""
+            units.append(unit + b"\x80")
+    Path(path).write_bytes(b"".join(b"\0\0\0\1" + unit for unit in units))
+    return Path(path)
+
+
 def write_joined(path, *parts):
     """Transport streams end to end, as a recorder leaves them after a restart.
 

@@ -1,5 +1,6 @@
 """Opening a video file, and nothing else, and saying why when that fails."""
 
+import math
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,7 +22,7 @@ _UNTIMED = {"h264", "hevc", "m4v", "mpegvideo", "obu", "mjpeg", "mpjpeg", "jpeg_
 _TIMED = "mov,matroska,avi,mpegts,mpeg,dhav,flv,live_flv,asf,ogg,mxf,nut,ivf,gif,yuv4mpegpipe"
 # FFmpeg reports this for a raw stream that names no rate. No camera has it.
 _NO_RATE = Fraction(1009, 137)
-_BOXES = b"ftyp moov mdat moof mfra sidx styp free skip wide uuid meta udta".split()
+_BOXES = b"ftyp moov mdat moof mfra sidx styp free skip wide uuid meta udta emsg prft ssix".split()
 _OPTIONS = {
     "format_whitelist": ",".join([_TIMED, *sorted(_UNTIMED)]),
     "protocol_whitelist": "file",
@@ -71,7 +72,7 @@ def coded_rate(stream: av.VideoStream) -> float | None:
 
 
 def is_cut_off(path: Path) -> bool:
-    """Whether an MP4, AVI or Matroska file is shorter than its own structure says.
+    """Whether an MP4, AVI or Matroska file breaks off before its own structure ends.
 
     A header's duration cannot tell, since it is often wrong in whole files.
     """
@@ -88,9 +89,9 @@ def is_cut_off(path: Path) -> bool:
     return False
 
 
-def _chunks_end(file: BinaryIO) -> int:
+def _chunks_end(file: BinaryIO) -> float:
     """Where the last top-level RIFF chunk or MP4 box says that it ends."""
-    end = 0
+    end, fragmented = 0, False
     while True:
         file.seek(end)
         header = file.read(16)
@@ -105,7 +106,9 @@ def _chunks_end(file: BinaryIO) -> int:
             length, kind, long_length = struct.unpack(">I4sQ", header)
             length = long_length if length == 1 else length
             if not 8 <= length < 2**48 or kind not in _BOXES:
-                return end
+                # Fragments are found only through the chain of boxes, so the rest are lost.
+                return math.inf if fragmented and kind not in _BOXES else end
+            fragmented |= kind == b"moof"
         end += length
 
 

@@ -57,7 +57,8 @@ class Decoder:
         small = context.width * context.height < _LEAST_PIXELS_FOR_THREADS
         context.thread_count = 1 if careful or (small and not threads) else threads
         context.thread_type = "AUTO"
-        context.options = dict(DECODER_LIMIT, **({} if careful else {"err_detect": "explode"}))
+        strict = not careful or context.name == "mjpeg"  # which has no other way to object
+        context.options = dict(DECODER_LIMIT, **({"err_detect": "explode"} if strict else {}))
         self._context, self._scaler, self._spans = context, scaler, spans
         self._in_order, self._careful = in_order, careful
         self._intra_only = context.codec.intra_only

@@ -93,8 +93,9 @@ def _decoded(file: Path) -> av.VideoFrame | None:
         return None
     packet = av.Packet(data)
     decoder = _decoder(data)
-    # Without `explode`, half a JPEG comes out as a whole picture.
-    decoder.options = {**DECODER_LIMIT, "err_detect": "explode"}
+    decoder.options = dict(DECODER_LIMIT)
+    if decoder.name == "mjpeg":  # Otherwise half a JPEG comes out as a whole picture.
+        decoder.options["err_detect"] = "explode"
     try:
         frame = decoder.decode(packet)[0]
     except (av.FFmpegError, IndexError):

@@ -14,6 +14,7 @@ _MOST_ERRORS_IN_A_ROW = 1000
 # These store packets whole and end to end, so bytes between two of them were skipped as damaged.
 _PACKED = {"matroska,webm", "flv", "dhav", "avi"}
 _MOST_FRAMING_BYTES = 96
+_BLANK = bytes(256)
 
 
 def coded_frames(
@@ -31,12 +32,25 @@ def coded_frames(
     return _fields_paired(frames) if by_field else frames
 
 
+def has_blank_sector(frame: Coded) -> bool:
+    """H.264 and H.265 never hold three zeros in a row, but failing disks and cards leave many.
+
+    The H.265 decoder turns them into a smear without a word.
+    """
+    data = bytes(frame.packet)
+    if _BLANK not in data:
+        return False
+    # Where start codes divide the stream, zeros may pad it up to the next one.
+    return not data.startswith((b"\0\0\1", b"\0\0\0\1")) or _BLANK in data.rstrip(b"\0")
+
+
 def _demuxed(container: InputContainer, stream: av.VideoStream, step: float) -> Iterator[Coded]:
     unit, wanted = float(stream.time_base or 0), stream.index
     packed, is_avi = container.format.name in _PACKED, container.format.name == "avi"
     previous_pos: int | None = None
     explained = 0  # bytes since the previous frame began
     latest = shift = 0.0
+    least_gap = 1.5 * step
     lost = False
     for packet in _packets(container, stream, with_others=packed):
         if packet is None:
@@ -50,12 +64,13 @@ def _demuxed(container: InputContainer, stream: av.VideoStream, step: float) -> 
         if packed and packet.pos is not None:
             if previous_pos is not None and packet.pos - previous_pos > explained:
                 if is_avi:
-                    # AVI times a frame by counting, so those that were skipped must be added.
-                    skipped = _indexed_between(stream, previous_pos, packet.pos)
-                    shift += skipped * step
-                    lost |= skipped > 0
-                else:
-                    lost |= pts is not None and pts - latest > 2.5 * step
+                    lag = _frames_skipped(stream, packet) * unit
+                    lost |= lag > shift
+                    shift = max(shift, lag)
+                elif pts is not None:
+                    lost |= pts - latest > least_gap
+                    if not lost:  # This file has filler, so it takes more than jitter to tell.
+                        least_gap = 2.5 * step
             if pts is not None:
                 latest = pts if previous_pos is None or packet.is_keyframe else max(latest, pts)
             previous_pos, explained = packet.pos, packet.size + _MOST_FRAMING_BYTES
@@ -85,12 +100,14 @@ def _packets(
             yield None
 
 
-def _indexed_between(stream: av.VideoStream, after_pos: int, before_pos: int) -> int:
+def _frames_skipped(stream: av.VideoStream, packet: "av.Packet[av.stream.Stream]") -> int:
+    """How far an AVI packet's time, which FFmpeg gets by counting, lags behind the index."""
     entries = stream.index_entries
-    places = range(len(entries))
-    header = 8  # The index points at a chunk's header, and a packet at its data.
-    first = bisect_left(places, after_pos, key=lambda i: entries[i].pos)
-    return max(0, bisect_left(places, before_pos - header, key=lambda i: entries[i].pos) - first)
+    chunk = (packet.pos or 0) - 8  # The index points at the header before the data.
+    place = bisect_left(range(len(entries)), chunk, key=lambda i: entries[i].pos)
+    if packet.dts is None or place == len(entries) or entries[place].pos != chunk:
+        return 0
+    return entries[place].timestamp - packet.dts
 
 
 def _unwrapped(frames: Iterator[Coded]) -> Iterator[Coded]:

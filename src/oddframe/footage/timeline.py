@@ -18,6 +18,7 @@ REORDER_DEPTH = 16  # the most frames that H.264 and H.265 can hold back
 _JUMP_S = 0.5  # Less than this is a stutter, at any frame rate.
 _JUMP_STEPS = 3
 _WILD_S = 10.0
+_MOST_LOST_FRAMES = 1_000_000  # A damaged timestamp can claim years.
 # How early a frame may be for its slot, in source frames. It is just under a half, and no simple
 # fraction, so that no usual pair of rates puts frames on a slot's edge.
 _EARLY = 0.43
@@ -92,7 +93,7 @@ class Timeline:
     @property
     def seconds(self) -> float:
         """Where the latest frame ends."""
-        return self._last + (median(self._steps) or self._step) if self.frames else 0.0
+        return round(self._last + (median(self._steps) or self._step), 6) if self.frames else 0.0
 
     def tick(self, stamp: float, near_damage: bool = False) -> Tick:
         """The next frame in presentation order."""
@@ -105,7 +106,7 @@ class Timeline:
             if step < -_JUMP_S:
                 jump, self._origin = "restart", stamp - self.seconds
             elif near_damage and step > 1.5 * self._usual_step():
-                lost = round(step / self._usual_step()) - 1
+                lost = min(round(step / self._usual_step()) - 1, _MOST_LOST_FRAMES)
             elif step > _JUMP_S and step > _JUMP_STEPS * median(self._steps):
                 jump = "gap"
             seconds = max(self._last, round(stamp - self._origin, 6))
@@ -170,7 +171,11 @@ def measured_rate(stamps: Sequence[float | None]) -> float | None:
     runs = [(b - a, end - start) for (a, start), (b, end) in pairwise(known)]
     if not runs:
         return None
-    longest = max(_JUMP_S, _JUMP_STEPS * median(seconds / count for count, seconds in runs))
+    usual_s = median(seconds / count for count, seconds in runs)
+    steady = [(count, seconds) for count, seconds in runs if seconds < 1.75 * usual_s * count]
+    if len(steady) >= 0.95 * len(runs):  # The few others are lost frames.
+        runs = steady
+    longest = max(_JUMP_S, _JUMP_STEPS * usual_s)
     runs = [(count, seconds) for count, seconds in runs if -_JUMP_S < seconds <= longest * count]
     total_s = sum(seconds for _, seconds in runs)
     if total_s <= 0:
