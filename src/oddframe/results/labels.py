@@ -11,7 +11,7 @@ import numpy as np
 from oddframe.arrays import Array, Flags
 from oddframe.errors import TableError
 from oddframe.results.scan import ScannedClip
-from oddframe.results.tables import Row, read_table
+from oddframe.results.tables import Row, line_error, read_table
 
 _BY_FRAME = ("clip", "first_frame", "last_frame")
 _BY_TIME = ("clip", "start", "end")
@@ -75,7 +75,7 @@ class Labels:
         return matches[0]
 
     def _error(self, label: Label, cause: str) -> TableError:
-        return TableError(f"{self.path}, line {label.line}: {cause}")
+        return line_error(self.path, label.line, cause)
 
 
 def read_labels(path: str | Path) -> Labels:
@@ -113,14 +113,20 @@ class _Names:
         # A dict of names stands for a set that keeps its order.
         self._meanings: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
         for clip in clips:
-            name = _plain(clip.name)
-            with_suffix = name + _plain(clip.path.suffix)
+            name, suffix = _plain(clip.name), _plain(clip.path.suffix)
+            with_suffix = name + suffix
             path = _plain(clip.path.as_posix())
+            # The ".2" of a frame folder named "run.2" is no extension.
+            bare = (
+                path
+                if suffix[1:].isdecimal() and name.endswith(suffix)
+                else path.removesuffix(suffix)
+            )
             tails = _tails(name) + _tails(with_suffix)
             for reading, forms in [
                 ("whole", [name, with_suffix]),
                 ("tail", tails),
-                ("path", _tails(path) + _tails(path.removesuffix(_plain(clip.path.suffix)))),
+                ("path", _tails(path) + _tails(bare)),
                 ("number", [tail.lstrip("0") or "0" for tail in tails if tail.isdecimal()]),
             ]:
                 for form in forms:
@@ -136,8 +142,8 @@ class _Names:
 
 
 def _plain(name: str) -> str:
-    # macOS stores accents apart from their letters, and keyboards type them joined.
-    name = unicodedata.normalize("NFC", name).casefold().replace("\\", "/")
+    # macOS stores accents apart from their letters, and pasted text has no-break spaces.
+    name = unicodedata.normalize("NFKC", name).casefold().replace("\\", "/")
     return name.strip().removeprefix("./").strip("/")
 
 
