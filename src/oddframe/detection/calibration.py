@@ -22,7 +22,7 @@ class Calibration:
     def levels(self, values: Array) -> Array:
         """For (..., channels). Always positive, and rising, so that calm frames rank too."""
         scaled = (values - self.typical) / (self.rare - self.typical)
-        return np.logaddexp(0, SOFT * scaled) / SOFT
+        return np.maximum(scaled, 0) + np.log1p(np.exp(-SOFT * np.abs(scaled))) / SOFT
 
 
 SOFT = 5

@@ -20,7 +20,7 @@ def strongest_regions(strangeness: Map) -> tuple[Region, ...]:
         if peak < max(WORTH_KEEPING, EXTENT * regions[0].score if regions else 0):
             break
         above = (left >= EXTENT * peak).astype(np.uint8)
-        x, y, width, height = cv2.floodFill(above, np.empty(0, np.uint8), place, (2,), flags=8)[3]
+        x, y, width, height = cv2.floodFill(above, None, place, (2,), flags=8)[3]
         regions.append(Region(x / columns, y / rows, width / columns, height / rows, peak))
         # With a margin, or the region's own slopes would be the next one.
         left[max(0, y - 1) : y + height + 1, max(0, x - 1) : x + width + 1] = 0

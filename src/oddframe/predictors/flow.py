@@ -59,7 +59,7 @@ class Flow:
             # Carried along with the object, swinging limbs cancel and the body's motion stays.
             near = cv2.blur(flow, (3, 3))
             origin = self._points - near[..., :2] / (near[..., 2:] + 0.05)
-            earlier = cv2.remap(self._carried, origin, np.empty(0), cv2.INTER_LINEAR)
+            earlier = cv2.remap(self._carried, origin, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
             self._carried = cv2.addWeighted(velocity, 0.5, earlier, 0.5, 0)
         return cv2.blur(self._carried, PERSON)
 
