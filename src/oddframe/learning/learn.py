@@ -64,10 +64,7 @@ def learn(
     sample_minutes = plan.sample_minutes or (
         round(0.3 * minutes / cost, 2) if minutes else math.inf
     )
-    to_learn, to_hold = split(whole)
-    to_learn = sample(to_learn, 60 * sample_minutes, min(SAMPLE_S, 10 * sample_minutes))
-    held_s = min(30 * sample_minutes, MOST_HELD_BACK_FRAMES / geometry.rate)
-    to_hold = sample(to_hold, held_s, min(6 * SAMPLE_S, max(SAMPLE_S / 2, held_s / 12)))
+    to_learn, to_hold = divide(whole, sample_minutes, geometry)
 
     def allowance() -> Allowance:
         if plan.steps or not minutes:
@@ -108,6 +105,18 @@ def learn(
         "learning_seconds": round(time.monotonic() - started, 1),
     }
     return Trained(predictors, calibration, held_back, summary)
+
+
+def divide(
+    whole: Sequence[Stretch], sample_minutes: float, geometry: Geometry
+) -> tuple[list[Stretch], list[Stretch]]:
+    """What to learn from, and what to hold back, whose analysis costs about twice as much."""
+    to_learn, to_hold = split(whole)
+    held_s = min(30 * sample_minutes, MOST_HELD_BACK_FRAMES / geometry.rate)
+    return (
+        sample(to_learn, 60 * sample_minutes, min(SAMPLE_S, max(8, 10 * sample_minutes))),
+        sample(to_hold, held_s, min(6 * SAMPLE_S, max(SAMPLE_S / 2, held_s / 12))),
+    )
 
 
 def fit_predictors(
