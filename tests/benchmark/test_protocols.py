@@ -74,14 +74,14 @@ def test_mse_is_the_error_behind_the_psnr():
 def test_the_paper_protocol_reports_five_seeds_on_the_rows_held_out():
     row = protocols.multichannel_paper([nine(0), nine(1)], share=0.5, streams=[4])
     assert json.loads(json.dumps(row, allow_nan=False)) == row
-    assert (row["auc"], row["auc_spread"], row["kernels"]) == (100, 0, ["gaussian"] * 5)
+    assert (row["auc"], row["split_spread"], row["kernels"]) == (100, 0, ["gaussian"] * 5)
     assert (row["frames"], row["frames_left_out"], row["uses_labels"]) == (29, 2, True)
 
 
 def test_streams_that_show_nothing_stay_near_chance_despite_held_scores():
     row = protocols.multichannel_paper([nine(0, every=5, rows=200)], streams=[1, 3])
     assert 35 < row["auc"] < 65
-    assert row["auc_spread"] > 0
+    assert row["split_spread"] > 0
 
 
 def test_by_clip_finds_what_carries_over_to_other_clips():

@@ -8,13 +8,15 @@ from typing import Any, Literal
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from oddframe import folders
 from oddframe.arrays import Array
 from oddframe.benchmark.datasets.files import look_for
 from oddframe.benchmark.datasets.matching import PartFinder
 from oddframe.benchmark.datasets.scene import LabelledPart, Scene
+from oddframe.benchmark.findings import KIND, Findings, versions
 from oddframe.errors import TableError, UsageError
 from oddframe.evaluation.evaluate import listed, merged
-from oddframe.evaluation.frames import frame_figures, min_max
+from oddframe.evaluation.frames import curve_of, frame_figures, min_max
 from oddframe.results.tables import read_table
 
 _WIDEST_SMOOTHING = 1001
@@ -67,6 +69,20 @@ class ScoreOptions:
         )
 
 
+def benchmark_scores(
+    path: Path, scenes: Sequence[Scene], out: Path, options: ScoreOptions
+) -> list[dict[str, Any]]:
+    """Write results.json and the ROC curve to `out`, and give the rows."""
+    findings = Findings()
+    with folders.claim(out, KIND) as folder:
+        row = judge_scores(path, scenes, options)
+        row["comparable"] = all(scene.complete for scene in scenes) and not row["clips_absent"]
+        row["versions"] = versions()
+        row["data_hash"] = " ".join(scene.digest() for scene in scenes)
+        findings.add(listed([scene.name for scene in scenes]), path.resolve().stem, row)
+        return findings.write(folder)
+
+
 def judge_scores(
     path: Path, scenes: Sequence[Scene], options: ScoreOptions | None = None
 ) -> dict[str, Any]:
@@ -114,8 +130,10 @@ def judge_scores(
         **merged(figures),
         "frames_dropped": dropped,
         "frames_absent": absent,
+        "clips_absent": len(unscored),
         "options": asdict(options),
         "notes": notes,
+        "curve": curve_of(clips),
     }
 
 

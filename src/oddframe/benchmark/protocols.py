@@ -1,6 +1,7 @@
 """The ways in which a scan's readings become a figure. Only `live` is a claim about the product.
 
 Each takes labelled clips, from one scan or pooled from several, and gives one row for a table.
+A row's `curve` is its ROC curve.
 """
 
 from collections.abc import Collection, Sequence
@@ -13,7 +14,7 @@ from oddframe.arrays import Array, Flags
 from oddframe.errors import UsageError
 from oddframe.evaluation.evaluate import merged
 from oddframe.evaluation.events import event_figures
-from oddframe.evaluation.frames import frame_figures, min_max
+from oddframe.evaluation.frames import curve_of, frame_figures, min_max
 from oddframe.evaluation.roc import why_no_roc
 from oddframe.evaluation.truth import LabelledClip
 from oddframe.learning.svm import FOLDS, deal_folds, fit_svm
@@ -28,18 +29,22 @@ STREAMS = {
     4: ("psnr.cgan4.grey",),
 }
 
+DISCRIMINATOR_WEIGHT = 0.3
+
 _STEMGAN_INPUTS = 4
 _SVM_FIGURES = ("auc", "eer", "score_gap")
 
 
 def live(clips: Sequence[LabelledClip]) -> Row:
     """The scores and events exactly as the scan has them."""
-    frames = frame_figures((clip.scores, clip.truth.flags) for clip in clips)
-    return {"protocol": "live", "uses_labels": False, **merged(frames, event_figures(clips))}
+    scored = [(clip.scores, clip.truth.flags) for clip in clips]
+    figures = merged(frame_figures(scored), event_figures(clips))
+    return {"protocol": "live", "uses_labels": False, **figures, "curve": curve_of(scored)}
 
 
-def stemgan_paper(clips: Sequence[LabelledClip], weight: float = 0.3) -> Row:
+def stemgan_paper(clips: Sequence[LabelledClip], weight: float = DISCRIMINATOR_WEIGHT) -> Row:
     """PSNR rescaled within each clip, plus `weight` times the discriminator's verdict."""
+    _require(clips, ["psnr", "discriminator"] if weight else ["psnr"])
     mixed, plain = [], []
     for clip in clips:
         psnr = _column(clip, "psnr")[clip.rows]
@@ -57,6 +62,7 @@ def stemgan_paper(clips: Sequence[LabelledClip], weight: float = 0.3) -> Row:
         "frames_left_out": sum(len(clip.rows) for clip in clips) - figures.frames,
         "discriminator_weight": weight,
         "auc_without_discriminator": frame_figures(plain).auc,
+        "curve": curve_of(mixed),
     }
 
 
@@ -76,21 +82,23 @@ def multichannel_paper(
     if min(flags.sum(), (~flags).sum()) < 2:
         return _undefined(row, why_no_roc(flags) or "one class has a single frame")
 
-    runs, kernels = [], []
+    judged, kernels = [], []
     for seed in seeds:
         learn = _random_share(flags, share, seed)
         svm = fit_svm(table.features[learn], flags[learn], seed=seed, range_of=table.features)
-        runs.append(frame_figures([(svm.decide(table.features[~learn]), flags[~learn])]))
+        judged.append((svm.decide(table.features[~learn]), flags[~learn]))
         kernels.append(svm.kernel)
+    runs = [frame_figures([split]) for split in judged]
     each = {name: [getattr(run, name) for run in runs] for name in _SVM_FIGURES}
     return {
         **row,
         **{name: float(np.mean(values)) for name, values in each.items()},
-        "auc_spread": float(np.std(each["auc"], ddof=1)) if len(runs) > 1 else None,
-        "aucs": each["auc"],
+        "split_spread": float(np.std(each["auc"], ddof=1)) if len(runs) > 1 else None,
+        "split_aucs": each["auc"],
         "kernels": kernels,
         "frames": runs[0].frames,
-        "undefined": {} if len(runs) > 1 else {"auc_spread": "there is one seed"},
+        "undefined": {} if len(runs) > 1 else {"split_spread": "there is one split"},
+        "curve": curve_of(judged[:1]),
     }
 
 
@@ -117,8 +125,8 @@ def multichannel_by_clip(
         decisions[held] = svm.decide(table.features[held])
         kernels.append(svm.kernel)
     own = [table.clip_of == index for index in range(len(clips))]
-    figures = frame_figures((decisions[rows], flags[rows]) for rows in own)
-    return {**row, **merged(figures), "kernels": kernels}
+    judged = [(decisions[rows], flags[rows]) for rows in own]
+    return {**row, **merged(frame_figures(judged)), "kernels": kernels, "curve": curve_of(judged)}
 
 
 @dataclass(frozen=True)
@@ -140,6 +148,7 @@ def descriptors(
     if not streams or not set(streams) <= set(STREAMS):
         raise UsageError(f"The streams are {sorted(streams)}; choose among 1, 2, 3 and 4.")
     names = tuple(name for stream in sorted(set(streams)) for name in STREAMS[stream])
+    _require(clips, names)
     blocks, marks, owners = [np.empty((0, len(names)))], [np.empty(0, bool)], [np.empty(0, int)]
     for index, clip in enumerate(clips):
         places = clip.clip.readings.frames - clip.truth.first_frame
@@ -158,13 +167,20 @@ def descriptors(
     )
 
 
+def measured(clips: Sequence[LabelledClip]) -> set[str]:
+    """The names of the whole-frame values that the scan has."""
+    return {name for clip in clips for name in clip.clip.readings.values}
+
+
+def _require(clips: Sequence[LabelledClip], names: Collection[str]) -> None:
+    if clips and (missing := [name for name in names if name not in measured(clips)]):
+        raise UsageError(f"The scan has no {missing[0]}; use a preset that measures it.")
+
+
 def _column(clip: LabelledClip, name: str) -> Array:
-    values = clip.clip.readings.values
-    if name not in values:
-        raise UsageError(
-            f"The scan of {clip.clip.name} has no {name}; use a preset that measures it."
-        )
-    return values[name].astype(float)
+    """A clip that ends before the warm-up does has none of the values."""
+    readings = clip.clip.readings
+    return readings.values.get(name, np.full(len(readings), np.nan)).astype(float)
 
 
 def _random_share(flags: Flags, share: float, seed: int) -> Flags:

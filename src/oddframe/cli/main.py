@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from oddframe.cli import demo, info, learn, scan
+from oddframe.cli import benchmark, demo, evaluate, info, learn, scan
 from oddframe.cli.terminal import tell
 from oddframe.errors import OddframeError, UsageError
 
@@ -21,6 +21,8 @@ for command in (
     learn.learn,
     scan.scan,
     info.info,
+    evaluate.evaluate,
+    benchmark.benchmark,
 ):
     app.command()(command)
 

@@ -1,7 +1,7 @@
 """What the predictors made of normal footage that they did not learn from, and its calibration."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from oddframe.predictors.base import Channel
 
 LEAST_FRAMES = 10  # with evidence, for a channel to have a scale
 MOMENT_S = 10.0
+PSNR = "psnr."  # how the names of those values begin
 _ROWS_AT_ONCE = 2048
 
 
@@ -28,6 +29,8 @@ class HeldBack:
     stretches: Array
     seconds: Array
     camera: Array  # (frames, notices.MEASURES)
+    # For each frame, a field for each of the multi-channel PSNRs; empty without them.
+    psnrs: Array = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def gather(
@@ -36,7 +39,7 @@ class HeldBack:
         """From observations, each with the number of its stretch."""
         shape = (len(names), grid[1] // 2, grid[0] // 2)
         packed, last = bytearray(), b""
-        rows, stretches, seconds, camera = [], [], [], []
+        rows, stretches, seconds, camera, psnrs = [], [], [], [], []
         for stretch, observation in seen:
             maps = np.full((len(names), grid[1], grid[0]), np.nan, np.float32)
             for channel, name in enumerate(names):
@@ -50,9 +53,11 @@ class HeldBack:
             stretches.append(stretch)
             seconds.append(observation.seconds)
             camera.append([observation.values[name] for name in MEASURES])
+            psnrs.append({k: v for k, v in observation.values.items() if k.startswith(PSNR)})
         places = np.frombuffer(packed, np.float16).reshape(-1, *shape)
         columns = map(np.array, (rows, stretches, seconds))
-        return cls(tuple(names), places, *columns, camera=np.array(camera, np.float16))
+        measures = {"camera": np.array(camera, np.float16), "psnrs": _table(psnrs)}
+        return cls(tuple(names), places, *columns, **measures)
 
     def joined(self, earlier: "HeldBack", most_frames: int) -> "HeldBack":
         """With as much of an earlier model's as there is room for."""
@@ -65,7 +70,15 @@ class HeldBack:
             np.concatenate([self.stretches, earlier.stretches[kept] + self.stretches.max() + 1]),
             np.concatenate([self.seconds, earlier.seconds[kept]]),
             np.concatenate([self.camera, earlier.camera[kept]]),
+            np.concatenate([self.psnrs, earlier.psnrs[kept]]),
         )
+
+    def levels(self, calibration: Calibration, channels: Sequence[Channel]) -> Array:
+        """(frames, calibrated channels) on the score's scale, as a scan's readings have them."""
+        by_name = {channel.name: channel for channel in channels}
+        calibrated = [by_name[name] for name in calibration.names]
+        values = self._values(calibrated, calibration.forgiven[:, ::2, ::2])
+        return calibration.levels(values) / calibration.alarm
 
     def calibrate(self, channels: Sequence[Channel], rate: float) -> tuple[Calibration, Flags]:
         """Also gives the frames that were left out because they were plainly not normal."""
@@ -136,6 +149,12 @@ class HeldBack:
     @staticmethod
     def _split(keys: Array) -> list[Array]:
         return np.split(np.arange(len(keys)), np.flatnonzero(np.diff(keys)) + 1)
+
+
+def _table(frames: Sequence[dict[str, float]]) -> Array:
+    names = sorted({name for values in frames for name in values})
+    rows = [tuple(values.get(name, np.nan) for name in names) for values in frames]
+    return np.array(rows, [(name, "f4") for name in names]) if names else np.empty(0)
 
 
 RARE = 99.9

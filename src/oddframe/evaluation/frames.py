@@ -52,6 +52,12 @@ def frame_figures(clips: Iterable[tuple[Array, Flags]]) -> FrameFigures:
     )
 
 
+def curve_of(clips: Iterable[tuple[Array, Flags]]) -> list[list[float]] | None:
+    """The ROC curve over all clips, ready for JSON."""
+    curve = roc(*concatenated(clips))
+    return curve.corners() if curve else None
+
+
 def concatenated(clips: Iterable[tuple[Array, Flags]]) -> tuple[Array, Flags]:
     scores, flags = zip((np.empty(0), np.empty(0, bool)), *clips, strict=True)
     return np.concatenate(scores), np.concatenate(flags)

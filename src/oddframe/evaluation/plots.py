@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,7 +22,7 @@ _CLIPS_A_PAGE = 12
 
 
 def plot_evaluation(clips: Sequence[LabelledClip], folder: Path) -> list[Path]:
-    """Write roc.png, if there is a curve, and the scores of twelve clips to a picture."""
+    """Write the ROC curve, the scores of twelve clips to a picture, and the streams' PSNRs."""
     written = []
     if curve := roc(*concatenated((clip.scores, clip.truth.flags) for clip in clips)):
         written.append(folder / "roc.png")
@@ -30,7 +30,19 @@ def plot_evaluation(clips: Sequence[LabelledClip], folder: Path) -> list[Path]:
     for page, first in enumerate(range(0, len(clips), _CLIPS_A_PAGE), 1):
         written.append(folder / f"scores-{page}.png")
         plot_scores(clips[first : first + _CLIPS_A_PAGE], written[-1])
+    names = dict.fromkeys(name for clip in clips for name in clip.clip.readings.values)
+    if psnrs := {name: _held(clips, name) for name in names if name.startswith("psnr.")}:
+        written.append(folder / "psnr-spread.png")
+        plot_spread(psnrs, np.concatenate([clip.truth.flags for clip in clips]), written[-1])
     return written
+
+
+def _held(clips: Sequence[LabelledClip], name: str) -> Array:
+    """A whole-frame value for each labelled frame. A very short clip may lack it."""
+    columns = [(clip, clip.clip.readings.values.get(name)) for clip in clips]
+    return np.concatenate(
+        [np.full(len(c.rows), np.nan) if held is None else held[c.rows] for c, held in columns]
+    )
 
 
 def plot_roc(curves: Mapping[str, Roc], path: Path) -> None:
@@ -85,6 +97,16 @@ def plot_spread(values: Mapping[str, Array], flags: Flags, path: Path) -> None:
             axes.set(title=name, ylabel="% of the class")
 
 
+def plot_lines(
+    lines: Mapping[str, Sequence[tuple[float, float]]], path: Path, across: str, up: str
+) -> None:
+    """Named lines through their points, on one pair of axes."""
+    with _panels(path, 1, size=(6.5, 4.0 + 0.2 * len(lines))) as (axes,):
+        for name, points in lines.items():
+            axes.plot(*np.reshape(points, (-1, 2)).T, marker=".", linewidth=1, label=name)
+        axes.set(xlabel=across, ylabel=up)
+
+
 def plot_losses(log: Sequence[Mapping[str, object]], path: Path, along: str = "step") -> None:
     """A panel for each number in a training log. An entry without `along` takes its position."""
     curves: dict[str, list[tuple[float, float]]] = {}
@@ -98,6 +120,13 @@ def plot_losses(log: Sequence[Mapping[str, object]], path: Path, along: str = "s
             marker = "." if len(points) < 30 else ""
             axes.plot(*np.transpose(points), color=_BLUE, linewidth=1, marker=marker)
             axes.set(title=name, xlabel=along.capitalize())
+
+
+def plot_training(kinds: Sequence[str], records: Sequence[Mapping[str, Any]], folder: Path) -> None:
+    """The loss curves of each of a model's predictors that has a network."""
+    for kind, record in zip(kinds, records, strict=True):
+        if record.get("losses"):
+            plot_losses(record["losses"], folder / f"losses-{kind}.png")
 
 
 def plot_errors(

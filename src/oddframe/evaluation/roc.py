@@ -25,6 +25,12 @@ class Roc:
         # The sum of the two rates rises at every point, and is 1 where the errors are equal.
         return 100 * float(np.interp(1, self.false_rate + self.true_rate, self.false_rate))
 
+    def corners(self) -> list[list[float]]:
+        """The same curve as two short lists, without the points along its straight sides."""
+        points = np.array([self.false_rate, self.true_rate])
+        passed = (points[:, :-2] == points[:, 2:]).any(axis=0)
+        return points[:, np.r_[True, ~passed, True]].tolist()
+
 
 def roc(scores: Array, flags: Flags) -> Roc | None:
     """The curve, or None without both classes. Infinite scores rank; NaN cannot."""

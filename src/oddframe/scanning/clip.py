@@ -47,10 +47,14 @@ def scan_clip(
     spool: Path,
     advance: Callable[[float], None],
     threads: int = 0,
+    *,
+    start_s: float = 0.0,
+    end_s: float | None = None,
 ) -> ScannedClip:
     """Maps are too large for memory, so they go to files whose names begin with `spool`."""
-    reader = Reader(clip, model.predictors.geometry, fps=settings.fps, threads=threads)
-    collector, reported = Collector(), 0.0
+    geometry = model.predictors.geometry
+    reader = Reader(clip, geometry, fps=settings.fps, start_s=start_s, end_s=end_s, threads=threads)
+    collector, reported = Collector(), start_s
     with ExitStack() as files:
         maps = _MapFiles(spool, files)
         for reading in readings_of(model, reader, settings):

@@ -1,0 +1,205 @@
+"""Learning and scanning a scene, each at most once however many tables need it."""
+
+import hashlib
+import json
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from oddframe.benchmark.datasets.scene import Part, Scene
+from oddframe.benchmark.findings import versions
+from oddframe.errors import FolderError
+from oddframe.evaluation.truth import LabelledClip, labelled_clips
+from oddframe.footage.reader import Probe, probe
+from oddframe.learning.learn import Plan, learn
+from oddframe.learning.stretches import Stretch, survey
+from oddframe.model.folder import read_model, write_model
+from oddframe.model.preset import Preset
+from oddframe.model.trained import Trained
+from oddframe.predictors.adversarial import Training
+from oddframe.progress import Progress
+from oddframe.results.folder import read_clip, read_scan, write_clip, write_scan
+from oddframe.results.scan import Scan, ScannedClip
+from oddframe.scanning.clip import ScanSettings, scan_clip
+from oddframe.scanning.findings import assemble
+from oddframe.scanning.output import check_read
+
+
+def trainings(preset: Preset) -> list[Training]:
+    """How each of the preset's networks is trained."""
+    return [found for part in preset.predictors if (found := getattr(part, "training", None))]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    preset: Preset
+    seed: int = 0
+    steps: int | None = None  # None: the preset's own
+
+    def identity(self) -> dict[str, Any]:
+        """Equal for recipes that give the same model."""
+        own = {training.steps for training in trainings(self.preset)}
+        same = not own or (own == {self.steps} and not self.preset.minutes)
+        settings = self.preset.model_dump(mode="json", serialize_as_any=True, exclude={"name"})
+        return {"settings": settings, "seed": self.seed, "steps": None if same else self.steps}
+
+
+class Runs:
+    """A folder for each run, named after everything that decides its outcome."""
+
+    def __init__(self, folder: Path, progress: Progress) -> None:
+        self._folder, self.progress = folder, progress
+        self._digests: dict[int, tuple[Scene, str]] = {}
+        self._runs: dict[str, Run] = {}
+
+    def digest(self, scene: Scene) -> str:
+        if id(scene) not in self._digests:
+            self._digests[id(scene)] = scene, scene.digest()
+        return self._digests[id(scene)][1]
+
+    def of(self, scene: Scene, recipe: Recipe, source: "Run | None" = None) -> "Run":
+        """`source` lends its networks. Nothing is learned or scanned until it is asked for."""
+        digest = self.digest(scene)
+        key = _key([versions(), digest, recipe.identity(), source and source.folder.name])
+        if key not in self._runs or self._runs[key].scene is not scene:
+            self._runs[key] = Run(self._folder / key, scene, digest, recipe, source, self.progress)
+        return self._runs[key]
+
+
+@dataclass
+class Run:
+    folder: Path
+    scene: Scene
+    digest: str
+    recipe: Recipe
+    source: "Run | None"
+    progress: Progress
+
+    def model(self) -> Trained:
+        """Read afresh each time, since a benchmark's models need not fit in memory together."""
+        return read_model(self._learned())
+
+    @cached_property
+    def index(self) -> dict[str, Any]:
+        """The model's model.json."""
+        return json.loads((self._learned() / "model.json").read_bytes())
+
+    @cached_property
+    def clips(self) -> list[LabelledClip]:
+        return labelled_clips(self.scan, self.scene.truths)
+
+    @cached_property
+    def scan(self) -> Scan:
+        return self._scanned("scan", ScanSettings())
+
+    def scan_with_maps(self) -> Scan:
+        return self._scanned("scan-with-maps", ScanSettings(maps=True))
+
+    def remembered(self, question: object, answer: Callable[[], Any]) -> Any:
+        """For figures that take long to work out. Both are plain data."""
+        path = self.folder / f"{_key(question)}.json"
+        with suppress(OSError, ValueError):
+            return json.loads(path.read_bytes())
+        answered = answer()
+        self.folder.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(answered))
+        return answered
+
+    def _learned(self) -> Path:
+        folder = self.folder / "model"
+        if not folder.exists():
+            recipe = self.recipe
+            plan = Plan(
+                recipe.preset,
+                recipe.seed,
+                steps=recipe.steps,
+                ignored=list({part.ignore: None for part in self.scene.training if part.ignore}),
+                earlier=self.source.model() if self.source else None,
+            )
+            self.progress.note(f"{self.scene.name}: {recipe.preset.name}, seed {recipe.seed}")
+            whole, probes, problems = normal_footage(self.scene)
+            trained = learn(whole, probes, plan, self.progress)
+            trained.summary["problems"] += problems
+            with _whole_or_absent(folder) as stage:
+                write_model(trained, stage)
+        return folder
+
+    def _scanned(self, name: str, settings: ScanSettings) -> Scan:
+        folder, unfinished = self.folder / name, self.folder / f"{name}-clips"
+        if not folder.exists():
+            model, parts = self.model(), self.scene.tests
+            unfinished.mkdir(exist_ok=True)
+            cv2.setNumThreads(1)  # as `scan` has it
+            spans = [_span(part, probe(part.clip)) for part in parts]
+            self.progress.start("Scanning", sum(end - start for start, end in spans) or None)
+            timed = [
+                self._scanned_part(model, part, span, settings, unfinished / str(number))
+                for number, (part, span) in enumerate(zip(parts, spans, strict=True))
+            ]
+            scan = assemble(model, [clip for clip, _ in timed])
+            check_read(scan)
+            scan.model = {"preset": self.recipe.preset.name}
+            scan.settings = asdict(settings) | {"seconds": sum(seconds for _, seconds in timed)}
+            with _whole_or_absent(folder) as stage:
+                write_scan(scan, stage)
+            shutil.rmtree(unfinished, ignore_errors=True)
+        return read_scan(folder)
+
+    def _scanned_part(
+        self,
+        model: Trained,
+        part: Part,
+        span: tuple[float, float],
+        settings: ScanSettings,
+        stem: Path,
+    ) -> tuple[ScannedClip, float]:
+        """One clip at a time, so that frames a second is the figure for one camera."""
+        took = stem.with_suffix(".seconds")
+        with suppress(FolderError, OSError, ValueError):
+            return read_clip(stem), float(took.read_text())
+        started = time.perf_counter()
+        start_s, end_s = span if part.frames else (0.0, None)
+        advance = self.progress.advance
+        clip = scan_clip(model, part.clip, settings, stem, advance, start_s=start_s, end_s=end_s)
+        seconds = time.perf_counter() - started
+        took.write_text(repr(seconds))
+        write_clip(clip, stem)
+        return clip, seconds
+
+
+def normal_footage(scene: Scene) -> tuple[list[Stretch], list[Probe], list[str]]:
+    """As `survey` gives it, but only the stretches that the scene may learn from."""
+    whole, probes, problems = survey([part.clip for part in scene.training], None)
+    parts = {part.clip: part for part in scene.training}
+    for number, (stretch, found) in enumerate(zip(whole, probes, strict=True)):
+        if parts[stretch.clip].frames:
+            start, end = _span(parts[stretch.clip], found)
+            whole[number] = replace(stretch, start=start, end=end)
+    return whole, probes, problems
+
+
+def _span(part: Part, found: Probe) -> tuple[float, float]:
+    """In seconds. The sets that name frames have steady rates; the edges fall between frames."""
+    if not part.frames:
+        return 0.0, found.duration_s or 0.0
+    return max(part.frames.start - 0.5, 0) / found.fps, (part.frames.stop - 0.5) / found.fps
+
+
+def _key(data: object) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]
+
+
+@contextmanager
+def _whole_or_absent(folder: Path) -> Iterator[Path]:
+    stage = folder.with_suffix(".partial")
+    shutil.rmtree(stage, ignore_errors=True)
+    stage.mkdir(parents=True)
+    yield stage
+    stage.rename(folder)

@@ -1,0 +1,1 @@
+"""The publications' studies, and leaving each kind of evidence out."""

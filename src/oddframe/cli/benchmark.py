@@ -1,0 +1,129 @@
+"""`oddframe benchmark`"""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from oddframe.cli.figures import say_rows
+from oddframe.cli.terminal import SOME_FOOTAGE_UNREAD, AsJson, Bars, say, say_json
+from oddframe.errors import UsageError
+
+_SCORE_OPTIONS = {
+    "high_is": "--high-is",
+    "smoothing": "--smoothing",
+    "size": "--smoothing-size",
+    "rescaling": "--rescaling",
+    "drop_start": "--drop-start",
+    "drop_end": "--drop-end",
+}
+
+
+def _option(name: str, metavar: str, text: str, least: int | None = None) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, min=least)
+
+
+def benchmark(
+    kind: Annotated[
+        str,
+        typer.Argument(metavar="KIND", help="ucsd, avenue, shanghaitech, umn, subway or folders."),
+    ],
+    data: Annotated[Path, typer.Argument(metavar="DIR", help="The data set, as downloaded.")],
+    out: Annotated[Path, _option("--out", "DIR", "Where to write results.json and the plots.")],
+    preset: Annotated[
+        str | None, _option("--preset", "NAME|FILE", "default, stemgan, ... or a YAML file.")
+    ] = None,
+    seeds: Annotated[
+        int | None, _option("--seeds", "N", "Learn N times, for the spread.", 1)
+    ] = None,
+    steps: Annotated[int | None, _option("--steps", "N", "Train for exactly N steps.", 1)] = None,
+    ablations: Annotated[
+        bool, typer.Option("--ablations", help="Run every study that applies to the preset.")
+    ] = False,
+    study: Annotated[
+        list[str] | None, _option("--study", "NAME", "Run this study. Can be repeated.")
+    ] = None,
+    ablation_steps: Annotated[
+        int | None, _option("--ablation-steps", "N", "For studies that train; default: 1/4.", 1)
+    ] = None,
+    transfer_from: Annotated[
+        Path | None, _option("--transfer-from", "DIR", "The data set that transfer starts from.")
+    ] = None,
+    scores: Annotated[
+        Path | None,
+        _option("--scores", "FILE|DIR", "Judge these instead: clip,frame,score or .npy files."),
+    ] = None,
+    high_is: Annotated[
+        str | None, _option("--high-is", "abnormal|normal", "What high --scores mean.")
+    ] = None,
+    smoothing: Annotated[
+        str | None, _option("--smoothing", "KIND", "Of --scores: mean, median or gaussian.")
+    ] = None,
+    size: Annotated[
+        float | None, _option("--smoothing-size", "FRAMES", "The window, or a Gaussian's sigma.")
+    ] = None,
+    rescaling: Annotated[
+        str | None, _option("--rescaling", "none|clip", "Min-max scale each clip's --scores.")
+    ] = None,
+    drop_start: Annotated[
+        int | None, _option("--drop-start", "N", "Leave out each clip's first N --scores.")
+    ] = None,
+    drop_end: Annotated[
+        int | None, _option("--drop-end", "N", "Leave out each clip's last N --scores.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Learn and scan a labelled data set, and give its figures beside two baselines."""
+    from oddframe.benchmark.datasets.kinds import read_dataset, recognise
+
+    values = (high_is, smoothing, size, rescaling, drop_start, drop_end)
+    of_scores: dict[str, Any] = {
+        name: value for name, value in zip(_SCORE_OPTIONS, values, strict=True) if value is not None
+    }
+    of_studies = {"--ablation-steps": ablation_steps, "--transfer-from": transfer_from}
+    if scores:
+        from oddframe.benchmark.outside import ScoreOptions, benchmark_scores
+
+        of_learning = {"--preset": preset, "--seeds": seeds, "--steps": steps, "--study": study}
+        of_learning |= {"--ablations": ablations}
+        _refuse(_given(of_learning | of_studies), "with --scores, which trains nothing")
+        options = ScoreOptions(**of_scores)
+        rows = benchmark_scores(scores, read_dataset(kind, data), out, options)
+        closing = f"Options: {options}."
+    else:
+        from oddframe.benchmark.runs import Recipe
+        from oddframe.benchmark.studies.catalogue import Ablations
+        from oddframe.benchmark.suite import run_benchmark
+        from oddframe.model.preset import read_preset
+
+        _refuse((_SCORE_OPTIONS[name] for name in of_scores), "without --scores")
+        if not (ablations or study):
+            _refuse(_given(of_studies), "without --ablations or --study")
+        method = Recipe(read_preset(preset or "default"), steps=steps)
+        scenes = read_dataset(kind, data)
+        sources = read_dataset(recognise(transfer_from), transfer_from) if transfer_from else []
+        chosen = Ablations(study or (), ablation_steps, sources) if ablations or study else None
+        with Bars() as progress:
+            rows = run_benchmark(
+                scenes, out, method, seeds=seeds or 1, ablations=chosen, progress=progress
+            )
+        closing = "Only the live protocol is a claim about oddframe; others follow publications."
+    if as_json:
+        say_json(rows)
+    else:
+        say_rows(rows)
+        say(closing)
+        say(f"Results: {out / 'results.json'}")
+    if any(row.get("problems") for row in rows):
+        raise typer.Exit(SOME_FOOTAGE_UNREAD)
+
+
+def _given(options: dict[str, Any]) -> list[str]:
+    return [name for name, value in options.items() if value]
+
+
+def _refuse(options: Iterable[str], when: str) -> None:
+    """An option that is passed over in silence would seem to have shaped the figures."""
+    for name in options:
+        raise UsageError(f"{name} has no effect {when}; leave it out.")
