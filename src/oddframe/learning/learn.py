@@ -33,6 +33,7 @@ _LEARNERS = {
     "motion": "MotionLearner",
     "exemplars": "ExemplarLearner",
     "stemgan": "StemGanLearner",
+    "multichannel": "MultiChannelLearner",
 }
 
 

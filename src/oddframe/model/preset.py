@@ -14,13 +14,15 @@ from oddframe.footage.reader import Probe
 from oddframe.predictors.base import Channel, Settings
 from oddframe.predictors.exemplars import ExemplarSettings
 from oddframe.predictors.motion import MotionSettings
+from oddframe.predictors.multichannel import MultiChannelSettings
 from oddframe.predictors.stemgan import StemGanSettings
 
 LARGEST_FILE = 100 * 2**20
 _BUILT_IN = resources.files("oddframe.model") / "presets"
 
 AnyPredictor = Annotated[
-    MotionSettings | ExemplarSettings | StemGanSettings, Field(discriminator="kind")
+    MotionSettings | ExemplarSettings | StemGanSettings | MultiChannelSettings,
+    Field(discriminator="kind"),
 ]
 Side = Annotated[int, Field(ge=32, le=2048, multiple_of=8)]
 

@@ -1,0 +1,13 @@
+# The multi-channel CGAN, sized for two cores.
+steady: false
+predictors:
+  - kind: multichannel
+    side: 128
+    training:
+      steps: 1000
+      batch: 12
+      learning_rate: 0.003
+      betas: [0.9, 0.99]
+      anneal: true
+      sampling: difference
+      patch: 32
