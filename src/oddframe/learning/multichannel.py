@@ -29,6 +29,7 @@ from oddframe.predictors.multichannel import (
 
 # The range of the flow leaves out this share of frames, or one glitch would flatten all motion.
 WILD_PERCENT = 1
+HEADROOM = 2  # or whatever is faster than normal would be clipped to a normal speed
 LEAST_FLOW_RANGE = 1.0  # pixels a frame; in a still scene, noise must not fill the range
 
 
@@ -42,9 +43,9 @@ class MultiChannelLearner:
     def _planes(self, frames: list[Frame]) -> Array:
         splitter = Splitter(self._settings, self._job.geometry)
         planes = np.stack([splitter.push(frame) for frame in frames])
-        flow = planes[1:, ..., FLOW_X:]
+        flow = planes[1:, FLOW_X:]
         self._flow_extremes += zip(-flow.min(axis=(1, 2, 3)), flow.max(axis=(1, 2, 3)), strict=True)
-        return planes.astype(np.float16)
+        return np.moveaxis(planes, 1, -1).astype(np.float16)
 
     def observe(self, stretch: Stretch, frame: Frame) -> None:
         self._windows.observe(stretch, frame)
@@ -68,7 +69,8 @@ class MultiChannelLearner:
         schedule = Schedule("Training the CGANs", training, allowance, windows, every, self._job)
         with closing(self._windows.batches()) as batches:
             for _ in schedule:
-                batch = torch.from_numpy(scaled(next(batches), flow_range)) * 2 - 1
+                planes = scaled(np.moveaxis(next(batches), -1, 2), flow_range)
+                batch = torch.from_numpy(planes) * 2 - 1
                 schedule.note(
                     **{
                         f"{name}.{loss}": value
@@ -88,7 +90,7 @@ class MultiChannelLearner:
         if self._job.extend and self._job.earlier:  # Its held-back values are on that scale.
             return self._job.earlier.arrays["flow_range"]
         reach = np.percentile(self._flow_extremes, 100 - WILD_PERCENT, axis=0)
-        return np.maximum(reach, LEAST_FLOW_RANGE) * [-1, 1]
+        return np.maximum(HEADROOM * reach, LEAST_FLOW_RANGE) * [-1, 1]
 
 
 class StreamTraining(nn.Module):
@@ -100,18 +102,19 @@ class StreamTraining(nn.Module):
         self.stream = stream
         self.generator = Generator(stream, settings.size, activation)
         self.discriminator = Discriminator(stream, settings.size, activation)
-        self._weights = settings.losses
+        self._weights, self._judged = settings.losses, settings.judged
         self._discriminator_steps = settings.training.discriminator_steps
 
     def step(
         self, batch: Tensor, generating: torch.optim.Optimizer, judging: torch.optim.Optimizer
     ) -> dict[str, Tensor]:
-        """`batch` is (WINDOW, batch, height, width, PLANES) in [-1, 1]."""
+        """`batch` is (WINDOW, batch, PLANES, height, width) in [-1, 1]."""
         source, target = _picked(batch, self.stream.inputs), _picked(batch, self.stream.targets)
         predicted = self.generator(source)
         losses = {"l1": F.l1_loss(predicted, target)}
         total = self._weights.l1 * losses["l1"]
         if self._weights.adversarial:
+            source, target, predicted = (x[: self._judged] for x in (source, target, predicted))
             for _ in range(self._discriminator_steps):
                 real = verdict_loss(self.discriminator(source, target), real=True)
                 fake = verdict_loss(self.discriminator(source, predicted.detach()), real=False)
@@ -124,4 +127,4 @@ class StreamTraining(nn.Module):
 
 
 def _picked(batch: Tensor, planes: Sequence[Plane]) -> Tensor:
-    return torch.stack([batch[frame, ..., plane] for frame, plane in planes], -1).movedim(-1, 1)
+    return torch.stack([batch[frame, :, plane] for frame, plane in planes], -1).movedim(-1, 1)

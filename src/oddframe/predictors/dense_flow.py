@@ -9,9 +9,9 @@ from oddframe.arrays import Array, Picture
 
 Method: TypeAlias = Literal["dense", "lucas-kanade"]
 
+_NOISE = 1.5  # grey levels; flow counts in full where the pictures differ by twice as much
 _TRACKED_EVERY = 4  # pixels
-# Flat areas have nothing to track, and would give the sensor's noise as motion.
-_TRACKING = {"winSize": (8, 8), "maxLevel": 2, "criteria": (3, 10, 0.03), "minEigThreshold": 1e-3}
+_TRACKING = {"winSize": (8, 8), "maxLevel": 2, "criteria": (3, 10, 0.03)}
 
 
 class DenseFlow:
@@ -21,9 +21,16 @@ class DenseFlow:
         self._method = method
         self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._search.setFinestScale(0)
+        self._search.setGradientDescentIterations(6)
 
     def between(self, before: Picture, after: Picture) -> Array:
         """(height, width, 2): how many pixels each place of the first grey picture moves."""
+        # Both methods spread an object's motion over the flat ground around it.
+        change = cv2.blur(cv2.absdiff(before, after), (3, 3)).astype(np.float32)
+        trust = np.clip(change * (1 / _NOISE) - 1, 0, 1)
+        return cv2.multiply(self._estimate(before, after), cv2.merge([trust, trust]))
+
+    def _estimate(self, before: Picture, after: Picture) -> Array:
         if self._method == "dense":
             return self._search.calc(before, after, None)  # type: ignore[call-overload]
         height, width = before.shape

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from pydantic import Field, field_validator
 
-from oddframe.arrays import Array, Picture
+from oddframe.arrays import Array, Map, Picture
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.predictors.adversarial import Training
 from oddframe.predictors.base import (
@@ -21,8 +21,8 @@ from oddframe.predictors.base import (
     Settings,
 )
 from oddframe.predictors.dense_flow import DenseFlow, Method, normalised
-from oddframe.predictors.imaging import psnr, resized, size_within
-from oddframe.predictors.stemgan import Width, patch_error
+from oddframe.predictors.imaging import middle, psnr, resized, size_within
+from oddframe.predictors.stemgan import Width
 
 WINDOW = 3  # the frames t, t + 1 and t + 2
 
@@ -74,7 +74,7 @@ STREAMS = {
 
 
 class Size(Settings):
-    encoder: tuple[Width, ...] = Field((16, 24, 32), min_length=2, max_length=11)  # mirrored
+    encoder: tuple[Width, ...] = Field((8, 16, 32), min_length=2, max_length=11)  # mirrored
     discriminator: tuple[Width, ...] = Field((8, 16), min_length=1, max_length=6)
     dropout: float = Field(0.5, ge=0, lt=1)
     dropout_blocks: int = Field(1, ge=0)  # of the decoder, from the innermost
@@ -98,6 +98,7 @@ class MultiChannelSettings(PredictorSettings):
     size: Size = Size()
     losses: Losses = Losses()
     training: Training = Training()
+    judged: int | None = Field(None, ge=1)  # the discriminators see only this many of a batch
 
     @field_validator("streams")
     @classmethod
@@ -125,7 +126,7 @@ class MultiChannelSettings(PredictorSettings):
 
 
 class Splitter:
-    """Makes consecutive frames into (height, width, PLANES): grey levels, and flow in pixels."""
+    """Makes consecutive frames into (PLANES, height, width): grey levels, and flow in pixels."""
 
     def __init__(self, settings: MultiChannelSettings, geometry: Geometry) -> None:
         self._size = settings.picture_size(geometry)
@@ -140,13 +141,14 @@ class Splitter:
         if self._flow and self._before is not None:
             planes[FLOW_X:] = self._flow.between(self._before, grey).transpose(2, 0, 1)
         self._before = grey
-        return planes.transpose(1, 2, 0)
+        return planes
 
 
 def scaled(planes: Array, flow_range: Array) -> Array:
-    """(..., PLANES) in [0, 1]."""
+    """(..., PLANES, height, width) in [0, 1]."""
     result = np.multiply(planes, 1 / 255, dtype=np.float32)
-    result[..., FLOW_X:] = normalised(planes[..., FLOW_X:].astype(np.float32), *flow_range.tolist())
+    flow = planes[..., FLOW_X:, :, :].astype(np.float32)
+    result[..., FLOW_X:, :, :] = normalised(flow, *flow_range.tolist())
     return result
 
 
@@ -176,34 +178,38 @@ class MultiChannel:
         for stream, network in self._streams:
             actual = self._stacked(stream.targets)
             predicted = network(self._stacked(stream.inputs)[None] * 2 - 1)[0][0] * 0.5 + 0.5
-            squared = np.square(actual - predicted)
-            means = squared.mean(axis=(1, 2)).tolist()
+            squared = list(np.square(actual - predicted))
+            means = [cv2.mean(plane)[0] for plane in squared]
             values |= dict(zip(stream.value_names, map(psnr, means), strict=True))
-            maps[stream.name] = patch_error(_as_colour(actual), _as_colour(predicted))
-            errors += list(squared)
+            maps[stream.name] = _over_patches(_mean(squared))
+            errors += squared
             foreseen = dict(zip(stream.targets, predicted, strict=True)) | foreseen
         expected = cv2.convertScaleAbs(np.maximum(self._expected(foreseen), 0), alpha=255)
-        return Evidence(maps, values, expected, np.mean(errors, axis=0), lag=1)
+        return Evidence(maps, values, expected, _mean(errors), lag=1)
 
     def _stacked(self, planes: Sequence[Plane]) -> Array:
-        return np.stack([self._window[frame][..., plane] for frame, plane in planes])
+        return np.stack([self._window[frame][plane] for frame, plane in planes])
 
     def _expected(self, foreseen: Mapping[Plane, Array]) -> Array:
         """The nearest thing to a picture of frame t + 1 that the chosen streams predict."""
         if (1, RED) in foreseen:
-            return _as_colour([foreseen[1, plane] for plane in (RED, GREEN, BLUE)])
+            return cv2.merge([foreseen[1, plane] for plane in (RED, GREEN, BLUE)])
         for frame in 1, 2:
             if (frame, GREY) in foreseen:
-                return _as_colour([foreseen[frame, GREY]])
+                return cv2.merge([foreseen[frame, GREY]] * 3)
         flow = np.dstack([foreseen[1, FLOW_X], foreseen[1, FLOW_Y]])
         pixels = np.interp(flow, [0, 0.5, 1], [self._flow_range[0], 0, self._flow_range[1]])
         origins = np.indices(flow.shape[:2])[::-1].transpose(1, 2, 0) - pixels
-        picture = np.ascontiguousarray(self._window[0][..., :GREY])
+        picture = cv2.merge(list(self._window[0][:GREY]))
         return cv2.remap(picture, origins.astype(np.float32), None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
 
 
-def _as_colour(planes: Sequence[Array] | Array) -> Array:
-    """One plane is grey; two get a flat third."""
-    if len(planes) == 2:
-        return cv2.merge([*planes, np.full_like(planes[0], 0.5)])
-    return cv2.merge(list(planes) * (3 // len(planes)))
+def _mean(planes: Sequence[Map]) -> Map:
+    return sum(planes[1:], planes[0]) / len(planes)
+
+
+def _over_patches(squared: Map) -> Map:
+    """Root mean square over patches a tenth of the picture wide, above that of the noise."""
+    patch = (max(squared.shape) // 11) | 1
+    energy = cv2.blur(squared, (patch, patch))
+    return np.sqrt(np.maximum(energy - middle(energy), 0))

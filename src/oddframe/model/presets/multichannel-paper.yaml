@@ -1,4 +1,4 @@
-# The multi-channel CGAN at its published size: 57 million weights in each of four streams.
+# The multi-channel CGAN at its published size: 54 million weights in each of four streams.
 steady: false
 size: [256, 256]
 rate: 30

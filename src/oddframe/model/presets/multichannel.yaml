@@ -3,8 +3,9 @@ steady: false
 predictors:
   - kind: multichannel
     side: 128
+    judged: 3
     training:
-      steps: 1000
+      steps: 800
       batch: 12
       learning_rate: 0.003
       betas: [0.9, 0.99]
