@@ -33,6 +33,7 @@ class _Run:
     seconds: list[float]
     change: Array  # (frames, rows, columns): how much each cell changed on the way to each frame
     look: Array  # (frames, values)
+    first: int  # where its first window starts, in step with the run before
 
 
 class Windows:
@@ -48,17 +49,19 @@ class Windows:
         self._numbers = itertools.count()
         self._open: list[Frame] = []
         self._stretch: Stretch | None = None
+        self._first = 0
         self._frame_bytes = 0
         self._size = (0, 0)
 
     def observe(self, stretch: Stretch, frame: Frame) -> None:
         if frame.after_break or stretch != self._stretch:
             self._close()
-            self._open, self._stretch = [], stretch
+            self._open, self._stretch, self._first = [], stretch, 0
         self._open.append(frame)
         if len(self._open) == self._length - 1 + WINDOWS_IN_A_RUN:
             self._close()
             self._open = self._open[WINDOWS_IN_A_RUN:]
+            self._first = (self._first - WINDOWS_IN_A_RUN) % self._training.stride
 
     def _close(self) -> None:
         frames = self._open
@@ -82,6 +85,7 @@ class Windows:
                 [_change(a, b, cells) for a, b in zip([greys[0], *greys], greys, strict=False)]
             ),
             np.stack([resized(grey, (16, 12)).ravel() for grey in greys]),
+            self._first,
         )
         keep = heapq.heapreplace if full else heapq.heappush
         keep(self._kept, (priority, next(self._numbers), run))
@@ -91,10 +95,11 @@ class Windows:
         self._close()
         self._open = []
         self._runs = [run for _, _, run in sorted(self._kept, key=lambda kept: kept[1])]
+        stride = self._training.stride
         self._windows = [
             (run, start)
             for run in self._runs
-            for start in range(0, len(run.seconds) - self._length + 1, self._training.stride)
+            for start in range(run.first, len(run.seconds) - self._length + 1, stride)
         ]
         if not self._windows:
             raise FootageTooShort(
@@ -147,7 +152,9 @@ class Windows:
         if sampling == "key":
             looks = np.array([run.look[start] for run, start in self._windows], np.float32)
             common = looks[self._rng.integers(len(looks), size=32)]
-            return 1 + np.min([np.square(looks - look).mean(axis=1) for look in common], axis=0)
+            distances = [np.square(looks - look).mean(axis=1) for look in common]
+            # Not the nearest, or a rare look that was drawn itself would count as common.
+            return 1 + np.percentile(distances, 25, axis=0)
         return np.ones(len(self._windows))
 
     def _cell_weights(self, window: int) -> Array:
