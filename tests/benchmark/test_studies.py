@@ -1,14 +1,22 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from walkways import MULTICHANNEL, STEMGAN, as_json, command, preset, walkway
 
 from oddframe import api
 from oddframe.benchmark import runs
+from oddframe.benchmark.datasets.kinds import read_dataset
+from oddframe.benchmark.runs import Recipe
 from oddframe.benchmark.studies import loading
 from oddframe.benchmark.studies.leave_out import scan_with
 from oddframe.benchmark.studies.stemgan import steps_to_reach
+from oddframe.benchmark.suite import run_benchmark
 from oddframe.errors import UsageError
+from oddframe.evaluation.truth import Truth
 from oddframe.learning import svm
+from oddframe.model.preset import read_preset
+from oddframe.scanning.localise import Localising
 
 
 @pytest.fixture(scope="module")
@@ -99,6 +107,26 @@ def test_leaving_channels_out_gives_the_scores_of_a_model_without_them(data, tmp
     left = of(rows, "leave-out", "live")
     assert list(left) == ["everything", "without speed (motion)", "without amount (motion)"]
     assert left["everything"]["auc"] == pytest.approx(rows[0]["auc"], abs=0.1)
+
+
+def test_each_source_of_boxes_gets_a_row_with_its_localisation_figures(data, tmp_path):
+    (scene,) = read_dataset("folders", data)
+    flags = scene.tests[0].truth.flags
+    masks = np.zeros((len(flags), 56, 96), bool)
+    masks[flags, 10:30, 40:60] = True
+    scene = replace(scene, tests=(replace(scene.tests[0], truth=Truth(flags, lambda: masks)),))
+    method, boxes = Recipe(read_preset(preset(tmp_path / "t.yaml", STEMGAN))), tmp_path / "b.txt"
+
+    def figures(left):
+        boxes.write_text("".join(f"{frame},1,{left},10,20,20\n" for frame in range(21, 41)))
+        sources = [Localising("errors"), Localising(boxes=boxes)]
+        rows = run_benchmark([scene], tmp_path / "out", method, localising=sources)
+        return of(rows, "localisation", "live")
+
+    on, off = figures(40), figures(0)
+    assert list(on) == ["errors", "boxes in b.txt"]
+    assert on["errors"]["pixel_auc"] is not None
+    assert off["boxes in b.txt"]["rbdc"] == 0 < 90 < on["boxes in b.txt"]["rbdc"]
 
 
 def test_transfer_has_caught_up_at_the_first_logged_loss_that_is_as_low():

@@ -24,14 +24,17 @@ def clips_of(pool: Pool) -> list[LabelledClip]:
 def judged(pool: Pool) -> list[Row]:
     """A row for each protocol that the readings allow."""
     clips = clips_of(pool)
-    live = protocols.live(clips)
-    places = merged(place_figures(clips))
-    rows = [live | places | {"undefined": live["undefined"] | places["undefined"]}]
+    rows = [live_with_places(clips)]
     if streams := streams_in(pool):
         rows += [svm_paper(pool, streams), svm_by_clip(pool, streams)]
     elif "psnr" in protocols.measured(clips):
         rows.append(protocols.stemgan_paper(clips, discriminator_weight_of(pool[0])))
     return rows
+
+
+def live_with_places(clips: Sequence[LabelledClip]) -> Row:
+    live, places = protocols.live(clips), merged(place_figures(clips))
+    return live | places | {"undefined": live["undefined"] | places["undefined"]}
 
 
 def discriminator_weight_of(run: Run) -> float:

@@ -4,9 +4,9 @@ import hashlib
 import json
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from oddframe.benchmark.findings import versions
 from oddframe.errors import FolderError
 from oddframe.evaluation.truth import LabelledClip, labelled_clips
 from oddframe.footage.reader import Probe, probe
+from oddframe.learning.base import MakeLearner
 from oddframe.learning.learn import Plan, learn
 from oddframe.learning.stretches import Stretch, survey
 from oddframe.model.folder import read_model, write_model
@@ -42,6 +43,7 @@ class Recipe:
     preset: Preset
     seed: int = 0
     steps: int | None = None  # None: the preset's own
+    learners: Mapping[str, MakeLearner] = field(default_factory=dict)  # for further kinds
 
     def identity(self) -> dict[str, Any]:
         """Equal for recipes that give the same model."""
@@ -84,7 +86,7 @@ class Run:
 
     def model(self) -> Trained:
         """Read afresh each time, since a benchmark's models need not fit in memory together."""
-        return read_model(self._learned())
+        return read_model(self._learned(), type(self.recipe.preset))
 
     @cached_property
     def index(self) -> dict[str, Any]:
@@ -97,10 +99,27 @@ class Run:
 
     @cached_property
     def scan(self) -> Scan:
-        return self._scanned("scan", ScanSettings())
-
-    def scan_with_maps(self) -> Scan:
-        return self._scanned("scan-with-maps", ScanSettings(maps=True))
+        folder, unfinished = self.folder / "scan", self.folder / "scan-clips"
+        if not folder.exists():
+            model, parts = self.model(), self.scene.tests
+            unfinished.mkdir(exist_ok=True)
+            cv2.setNumThreads(1)  # as `scan` has it
+            spans = [_span(part, probe(part.clip)) for part in parts]
+            self.progress.start("Scanning", sum(end - start for start, end in spans) or None)
+            timed = [
+                self._scanned_part(model, part, span, unfinished / str(number))
+                for number, (part, span) in enumerate(zip(parts, spans, strict=True))
+            ]
+            scan = assemble(model, [clip for clip, _ in timed])
+            check_read(scan)
+            scan.model = {"preset": self.recipe.preset.name}
+            scan.settings = asdict(ScanSettings()) | {
+                "seconds": sum(seconds for _, seconds in timed)
+            }
+            with _whole_or_absent(folder) as stage:
+                write_scan(scan, stage)
+            shutil.rmtree(unfinished, ignore_errors=True)
+        return read_scan(folder)
 
     def remembered(self, question: object, answer: Callable[[], Any]) -> Any:
         """For figures that take long to work out. Both are plain data."""
@@ -122,6 +141,7 @@ class Run:
                 steps=recipe.steps,
                 ignored=list({part.ignore: None for part in self.scene.training if part.ignore}),
                 earlier=self.source.model() if self.source else None,
+                learners=recipe.learners,
             )
             self.progress.note(f"{self.scene.name}: {recipe.preset.name}, seed {recipe.seed}")
             whole, probes, problems = normal_footage(self.scene)
@@ -131,34 +151,8 @@ class Run:
                 write_model(trained, stage)
         return folder
 
-    def _scanned(self, name: str, settings: ScanSettings) -> Scan:
-        folder, unfinished = self.folder / name, self.folder / f"{name}-clips"
-        if not folder.exists():
-            model, parts = self.model(), self.scene.tests
-            unfinished.mkdir(exist_ok=True)
-            cv2.setNumThreads(1)  # as `scan` has it
-            spans = [_span(part, probe(part.clip)) for part in parts]
-            self.progress.start("Scanning", sum(end - start for start, end in spans) or None)
-            timed = [
-                self._scanned_part(model, part, span, settings, unfinished / str(number))
-                for number, (part, span) in enumerate(zip(parts, spans, strict=True))
-            ]
-            scan = assemble(model, [clip for clip, _ in timed])
-            check_read(scan)
-            scan.model = {"preset": self.recipe.preset.name}
-            scan.settings = asdict(settings) | {"seconds": sum(seconds for _, seconds in timed)}
-            with _whole_or_absent(folder) as stage:
-                write_scan(scan, stage)
-            shutil.rmtree(unfinished, ignore_errors=True)
-        return read_scan(folder)
-
     def _scanned_part(
-        self,
-        model: Trained,
-        part: Part,
-        span: tuple[float, float],
-        settings: ScanSettings,
-        stem: Path,
+        self, model: Trained, part: Part, span: tuple[float, float], stem: Path
     ) -> tuple[ScannedClip, float]:
         """One clip at a time, so that frames a second is the figure for one camera."""
         took = stem.with_suffix(".seconds")
@@ -166,7 +160,7 @@ class Run:
             return read_clip(stem), float(took.read_text())
         started = time.perf_counter()
         start_s, end_s = span if part.frames else (0.0, None)
-        advance = self.progress.advance
+        settings, advance = ScanSettings(), self.progress.advance
         clip = scan_clip(model, part.clip, settings, stem, advance, start_s=start_s, end_s=end_s)
         seconds = time.perf_counter() - started
         took.write_text(repr(seconds))

@@ -8,14 +8,17 @@ from pathlib import Path
 from oddframe import folders
 from oddframe.benchmark.datasets.scene import Scene
 from oddframe.benchmark.findings import KIND, Findings
+from oddframe.benchmark.localisation import add_localisation, check_localisation
 from oddframe.benchmark.protocols import Row
 from oddframe.benchmark.rows import Pool, about, judged, over_seeds
 from oddframe.benchmark.runs import Recipe, Run, Runs
 from oddframe.benchmark.studies.catalogue import Ablations
 from oddframe.errors import FootageError, UsageError
-from oddframe.evaluation.plots import plot_evaluation, plot_training
+from oddframe.evaluation.model_plots import loss_curves
+from oddframe.evaluation.plots import plot_evaluation
 from oddframe.model.preset import read_preset
 from oddframe.progress import SILENT, Progress
+from oddframe.scanning.localise import Localising
 
 BASELINES = ("amount-of-motion", "sustained-speed")
 
@@ -30,11 +33,13 @@ def run_benchmark(
     *,
     seeds: int = 1,
     ablations: Ablations | None = None,
+    localising: Sequence[Localising] = (),
     progress: Progress = SILENT,
 ) -> list[Row]:
     """Write results.json and the plots to `out`, and give the rows."""
     if ablations:
         ablations.chosen(method.preset, scenes)
+    check_localisation(method.preset, scenes, localising)
     _check_training([*scenes, *(ablations.sources if ablations else ())])
     methods = [[replace(method, seed=seed) for seed in range(seeds)], *_baselines(method)]
     findings = Findings()
@@ -48,6 +53,8 @@ def run_benchmark(
         for scene in scenes:
             draw = partial(_draw, runs.of(scene, method))
             findings.plots.append(([scene.name, method.preset.name], draw))
+            for source in localising:
+                add_localisation(findings, runs.of(scene, method), method.preset.name, source)
         if ablations:
             ablations.run(method, scenes, runs, findings)
         progress.start("Drawing", None)
@@ -89,5 +96,4 @@ def _add_rows(findings: Findings, scene: str, method: str, pools: Sequence[Pool]
 
 def _draw(run: Run, folder: Path) -> None:
     plot_evaluation(run.clips, folder)
-    kinds = [settings.kind for settings in run.recipe.preset.predictors]
-    plot_training(kinds, run.index["training"], folder)
+    loss_curves(run.model(), folder)

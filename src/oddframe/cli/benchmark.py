@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from oddframe.cli.figures import say_rows
 from oddframe.cli.terminal import SOME_FOOTAGE_UNREAD, AsJson, Bars, say, say_json
 from oddframe.errors import UsageError
+
+if TYPE_CHECKING:
+    from oddframe.benchmark.runs import Recipe
+    from oddframe.scanning.localise import Localising
 
 _SCORE_OPTIONS = {
     "high_is": "--high-is",
@@ -34,6 +38,9 @@ def benchmark(
     preset: Annotated[
         str | None, _option("--preset", "NAME|FILE", "default, stemgan, ... or a YAML file.")
     ] = None,
+    predictor: Annotated[
+        str | None, _option("--predictor", "FILE.py:CLASS", "Your own nn.Module instead.")
+    ] = None,
     seeds: Annotated[
         int | None, _option("--seeds", "N", "Learn N times, for the spread.", 1)
     ] = None,
@@ -49,6 +56,16 @@ def benchmark(
     ] = None,
     transfer_from: Annotated[
         Path | None, _option("--transfer-from", "DIR", "The data set that transfer starts from.")
+    ] = None,
+    objects: Annotated[
+        list[str] | None,
+        _option("--objects", "detr|mask-rcnn|errors", "Also judge its boxes. Can be repeated."),
+    ] = None,
+    boxes: Annotated[
+        Path | None, _option("--boxes", "FILE|DIR", "Also judge these: a MOT file for each clip.")
+    ] = None,
+    every: Annotated[
+        int | None, _option("--objects-every", "N", "Run the detector on every Nth frame.", 1)
     ] = None,
     scores: Annotated[
         Path | None,
@@ -85,28 +102,39 @@ def benchmark(
     if scores:
         from oddframe.benchmark.outside import ScoreOptions, benchmark_scores
 
-        of_learning = {"--preset": preset, "--seeds": seeds, "--steps": steps, "--study": study}
-        of_learning |= {"--ablations": ablations}
+        of_learning: dict[str, Any] = {
+            "--preset": preset,
+            "--seeds": seeds,
+            "--steps": steps,
+            "--study": study,
+        }
+        of_learning |= {"--ablations": ablations, "--predictor": predictor}
+        of_learning |= {"--objects": objects, "--boxes": boxes, "--objects-every": every}
         _refuse(_given(of_learning | of_studies), "with --scores, which trains nothing")
         options = ScoreOptions(**of_scores)
         rows = benchmark_scores(scores, read_dataset(kind, data), out, options)
         closing = f"Options: {options}."
     else:
-        from oddframe.benchmark.runs import Recipe
         from oddframe.benchmark.studies.catalogue import Ablations
         from oddframe.benchmark.suite import run_benchmark
-        from oddframe.model.preset import read_preset
 
         _refuse((_SCORE_OPTIONS[name] for name in of_scores), "without --scores")
         if not (ablations or study):
             _refuse(_given(of_studies), "without --ablations or --study")
-        method = Recipe(read_preset(preset or "default"), steps=steps)
+        method = _method(preset, predictor, steps)
+        localising = _localising(objects or [], boxes, every)
         scenes = read_dataset(kind, data)
         sources = read_dataset(recognise(transfer_from), transfer_from) if transfer_from else []
         chosen = Ablations(study or (), ablation_steps, sources) if ablations or study else None
         with Bars() as progress:
             rows = run_benchmark(
-                scenes, out, method, seeds=seeds or 1, ablations=chosen, progress=progress
+                scenes,
+                out,
+                method,
+                seeds=seeds or 1,
+                ablations=chosen,
+                localising=localising,
+                progress=progress,
             )
         closing = "Only the live protocol is a claim about oddframe; others follow publications."
     if as_json:
@@ -117,6 +145,31 @@ def benchmark(
         say(f"Results: {out / 'results.json'}")
     if any(row.get("problems") for row in rows):
         raise typer.Exit(SOME_FOOTAGE_UNREAD)
+
+
+def _method(preset: str | None, predictor: str | None, steps: int | None) -> "Recipe":
+    from oddframe.benchmark.runs import Recipe
+    from oddframe.model.preset import read_preset
+
+    if not predictor:
+        return Recipe(read_preset(preset or "default"), steps=steps)
+    _refuse(_given({"--preset": preset}), "with --predictor")
+    from oddframe.learning.plugin import load_plugin
+
+    own, learners = load_plugin(predictor)
+    return Recipe(own, steps=steps, learners=learners)
+
+
+def _localising(objects: list[str], boxes: Path | None, every: int | None) -> list["Localising"]:
+    from oddframe.scanning.localise import DETECTORS, Localising
+
+    if not set(objects) & set(DETECTORS):
+        _refuse(_given({"--objects-every": every}), "without a detector")
+    sources = [
+        Localising(name, every=(every or 1) if name in DETECTORS else 1)
+        for name in dict.fromkeys(objects)
+    ]
+    return [*sources, Localising(boxes=boxes)] if boxes else sources
 
 
 def _given(options: dict[str, Any]) -> list[str]:

@@ -15,16 +15,27 @@ LISTED = 10
 
 def info(
     model: Annotated[Path, typer.Argument(help="A folder that `learn` wrote.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to write pictures of the model.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show what a model learned from, and what it takes for normal."""
-    from oddframe import api
+    from oddframe import api, folders
+    from oddframe.evaluation.model_plots import plot_model
 
     loaded = api.load(model)
+    pictures = []
+    if out:
+        with folders.claim(out, "set of plots") as folder, folder.replace() as stage:
+            plot_model(loaded.trained, stage)
+            pictures = [out / path.name for path in sorted(stage.iterdir())]
     if as_json:
-        say_json({"model": model} | loaded.info)
+        say_json({"model": model} | loaded.info | ({"pictures": pictures} if out else {}))
     else:
         say_model(loaded)
+        if out:
+            say(f"Pictures:     {', '.join(map(str, pictures)) or 'this model has none'}")
 
 
 def say_model(model: "Model") -> None:
@@ -42,6 +53,8 @@ def say_model(model: "Model") -> None:
         f"alarm level set on another {duration(summary['held_back_seconds'])}"
     )
     say(f"Channels:     {', '.join(described['calibration']['typical'])}")
+    if described["taught"]:
+        say("Taught:       yes, from labels")
     rate = summary["false_events_a_day"]
     advice = "; more normal footage lowers that" if rate > 5 else ""
     say(f"False events: up to about {rate:.0f} a day{advice}")

@@ -10,6 +10,7 @@ from oddframe.detection.calibration import Calibration, blend, sustained
 from oddframe.detection.observer import LOOK_AHEAD_S, Observation, Observer
 from oddframe.detection.readings import Reading
 from oddframe.detection.regions import strongest_regions
+from oddframe.detection.teaching import Teaching
 from oddframe.footage.frame import Frame
 
 # Timestamps are rounded; a frame exactly at the limit is inside it.
@@ -26,12 +27,14 @@ class Detector:
         *,
         sensitivity: float = 1.0,
         maps: bool = False,
+        teaching: Teaching | None = None,
     ) -> None:
         self._observer = observer
         self._calibration = calibration
         self._sensitivity = sensitivity
         self._scale = sensitivity / calibration.alarm
         self._keeps_maps = maps
+        self._teaching = teaching
         self._window: deque[_Entry] = deque()
         self._waiting: deque[_Entry] = deque()
 
@@ -59,6 +62,8 @@ class Detector:
             self._window.popleft()
         levels = calibration.levels(sustained([other.peaks() for other in self._window]))
         score = float(blend(levels)) * self._scale
+        if self._teaching:  # The channels stay as they are, so that it can be taught again.
+            score *= self._teaching.factor(levels / calibration.alarm, seen.values)
         channels = dict(zip(calibration.names, (levels * self._scale).tolist(), strict=True))
         strangeness = self._locate(entry, np.nan_to_num(levels), score)
         maps = {}

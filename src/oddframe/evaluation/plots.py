@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -122,23 +122,28 @@ def plot_losses(log: Sequence[Mapping[str, object]], path: Path, along: str = "s
             axes.set(title=name, xlabel=along.capitalize())
 
 
-def plot_training(kinds: Sequence[str], records: Sequence[Mapping[str, Any]], folder: Path) -> None:
-    """The loss curves of each of a model's predictors that has a network."""
-    for kind, record in zip(kinds, records, strict=True):
-        if record.get("losses"):
-            plot_losses(record["losses"], folder / f"losses-{kind}.png")
-
-
 def plot_errors(
-    errors: Array, removed: Sequence[tuple[int, int]], path: Path, limit: float | None = None
+    errors: Array,
+    removed: Sequence[tuple[int, int]],
+    path: Path,
+    limit: float | None = None,
+    frames_per_point: int = 1,
 ) -> None:
-    """The error of each training frame, with the removed spans (inclusive indices) shaded."""
+    """The error along the normal footage, with the removed spans (inclusive indices) shaded."""
     with _panels(path, 1, size=(11.0, 3.2)) as (axes,):
-        axes.plot(errors, color=_BLUE, linewidth=0.8, label="error")
+        axes.plot(
+            np.arange(len(errors)) * frames_per_point,
+            errors,
+            color=_BLUE,
+            linewidth=0.8,
+            label="error",
+        )
         if limit is not None:
             axes.axhline(limit, color=_GREY, linewidth=0.8, linestyle="--", label="limit")
         for first, last in removed:
-            _shade(axes, first - 0.5, last + 0.5, "removed")
+            _shade(
+                axes, (first - 0.5) * frames_per_point, (last + 0.5) * frames_per_point, "removed"
+            )
         axes.set(xlabel="Frame of the normal footage", ylabel="Prediction error")
         axes.margins(x=0)
 

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, StringConstraints, ValidationError
+from pydantic import Field, StringConstraints, ValidationError, create_model
 
 from oddframe import folders
 from oddframe.arrays import Array
 from oddframe.detection.calibration import Calibration
 from oddframe.detection.held_back import HeldBack
+from oddframe.detection.teaching import Teaching
 from oddframe.detection.view import View
 from oddframe.errors import ModelError
 from oddframe.footage.frame import Frame, Geometry
@@ -82,7 +83,9 @@ def describe(model: Trained) -> dict[str, Any]:
 def fingerprint(model: Trained) -> str:
     """Differs between any two models that could score a frame differently."""
     predictors = model.predictors
-    digest = hashlib.sha256(json.dumps(describe(model)).encode())
+    # A default of 1 is read back as 1.0, and saving must not make a model another.
+    described = json.loads(json.dumps(describe(model)), parse_int=float)
+    digest = hashlib.sha256(json.dumps(described).encode())
     for array in [*vars(predictors.view).values(), model.calibration.forgiven]:
         digest.update(array.tobytes())
     for fitted in predictors.fitted:
@@ -91,6 +94,8 @@ def fingerprint(model: Trained) -> str:
             *map(np.ndarray.tobytes, fitted.arrays.values()),
         ]:
             digest.update(content)
+    for array in model.teaching.to_arrays().values() if model.teaching else ():
+        digest.update(array.tobytes())
     return digest.hexdigest()
 
 
@@ -109,6 +114,8 @@ def _contents(model: Trained) -> dict[str, bytes]:
         "calibration.npz": _packed({"forgiven": model.calibration.forgiven}),
         "held-back.npz": _packed(vars(model.held_back)),
     }
+    if model.teaching:
+        files["teaching.npz"] = _packed(model.teaching.to_arrays())
     for stem, fitted in zip(_stems(predictors.preset), predictors.fitted, strict=True):
         files |= {f"{stem}-{name}.onnx": graph for name, graph in fitted.networks.items()}
         if fitted.arrays:
@@ -122,10 +129,11 @@ def _stems(preset: Preset) -> list[str]:
     return [f"{number}-{settings.kind}" for number, settings in enumerate(preset.predictors, 1)]
 
 
-def read_model(folder: Path) -> Trained:
+def read_model(folder: Path, preset: type[Preset] = Preset) -> Trained:
+    """A caller that has further kinds of predictor gives the type of preset that takes them."""
     try:
         folders.settle(folder)
-        index = _read_index(folder)
+        index = _read_index(folder, preset)
         model = _assemble(index, _read_files(folder, index.files))
         _try_out(model)
     except ModelError:
@@ -141,7 +149,7 @@ def _damaged(folder: Path, cause: str) -> ModelError:
     return ModelError(f"The model in {folder} is damaged ({cause}); restore it or learn it again.")
 
 
-def _read_index(folder: Path) -> _Index:
+def _read_index(folder: Path, preset: type[Preset]) -> _Index:
     path = folder / "model.json"
     if not path.exists():
         cause = "holds no model" if folder.exists() else "does not exist"
@@ -151,7 +159,7 @@ def _read_index(folder: Path) -> _Index:
     stored = json.loads(path.read_bytes())
     if stored["format"] > FORMAT:
         raise ModelError(f"The model in {folder} is from a later oddframe; upgrade to use it.")
-    return _Index.model_validate(stored)
+    return create_model("_Index", __base__=_Index, settings=(preset, ...)).model_validate(stored)
 
 
 def _size(path: Path) -> int:
@@ -196,6 +204,7 @@ def _assemble(index: _Index, files: Mapping[str, bytes]) -> Trained:
         raise ValueError("its calibration does not fit its channels")
     forgiven = _unpacked(files["calibration.npz"])["forgiven"]
     held_back = _unpacked(files["held-back.npz"])
+    taught = files.get("teaching.npz")
     geometry = Geometry(**index.geometry.model_dump())
     return Trained(
         Predictors(index.settings, geometry, View(**_unpacked(files["view.npz"])), fitted),
@@ -209,6 +218,7 @@ def _assemble(index: _Index, files: Mapping[str, bytes]) -> Trained:
         ),
         HeldBack(tuple(held_back.pop("names").tolist()), **held_back),
         index.summary,
+        Teaching.from_arrays(_unpacked(taught), len(names)) if taught else None,
     )
 
 

@@ -11,6 +11,7 @@ from oddframe.detection.calibration import Calibration
 from oddframe.detection.detector import Detector
 from oddframe.detection.held_back import HeldBack
 from oddframe.detection.observer import Observer
+from oddframe.detection.teaching import Teaching
 from oddframe.detection.view import View
 from oddframe.footage.frame import Geometry
 from oddframe.model.preset import Preset
@@ -60,7 +61,10 @@ class Trained:
     calibration: Calibration
     held_back: HeldBack
     summary: dict[str, Any] = field(default_factory=dict)  # of the footage and of the run
+    teaching: Teaching | None = None  # from an operator's labels
 
     def detector(self, *, sensitivity: float = 1.0, maps: bool = False) -> Detector:
         observer = self.predictors.observer()
-        return Detector(observer, self.calibration, sensitivity=sensitivity, maps=maps)
+        return Detector(
+            observer, self.calibration, sensitivity=sensitivity, maps=maps, teaching=self.teaching
+        )

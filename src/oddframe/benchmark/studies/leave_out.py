@@ -27,9 +27,9 @@ def leave_out(bench: Bench) -> None:
         if len(names) > 1:
             variants[f"without the {part.kind} predictor"] = set(names)
         variants |= {f"without {name} ({part.kind})": {name} for name in names}
-    for variant, names in variants.items():
-        if scored - names:
-            clips = labelled_clips(scan_with(model, run.scan, scored - names), bench.scene.truths)
+    for variant, absent in variants.items():
+        if kept := scored - absent:
+            clips = labelled_clips(scan_with(model, run.scan, kept), bench.scene.truths)
             bench.add(variant, protocols.live(clips) | about_learning([run]), _NOTE)
 
 

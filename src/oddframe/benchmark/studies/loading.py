@@ -23,8 +23,8 @@ from oddframe.progress import SILENT
 SECONDS = 2.0  # for each combination
 _FOOTAGE_S = 20
 _COMBINATIONS = {
-    "cache": Loading(),
-    "cache + prefetch": Loading(prefetch=4),
+    "cache": Loading(prefetch=0, workers=1),
+    "cache + prefetch": Loading(prefetch=4, workers=1),
     "prefetch + workers": Loading(cache=False, prefetch=4, workers=4),
     "cache + prefetch + workers": Loading(prefetch=4, workers=4),
 }

@@ -84,7 +84,7 @@ def _grid(bench: Bench) -> dict[str, Recipe]:
 
 def _held_back_loss(run: Run) -> float:
     psnrs = run.model().held_back.psnrs
-    return float(np.nanmean([10 ** (-psnrs[name] / 10) for name in psnrs.dtype.names]))
+    return float(np.nanmean([10 ** (-psnrs[name] / 10) for name in psnrs.dtype.names or ()]))
 
 
 def _combinations(bench: Bench, wanted: tuple[tuple[int, ...], ...]) -> list[tuple[int, ...]]:

@@ -33,10 +33,11 @@ def losses(bench: Bench) -> None:
     """Figure 5.2."""
     own = part_of(bench.method.preset, StemGanSettings)
     # A loss that the preset has off is tried at its usual weight.
-    weights = {name: weight or getattr(Losses(), name) for name, weight in own.losses}
+    weights = {name: weight or Losses.model_fields[name].default for name, weight in own.losses}
     curves = {}
     for names in _LOSSES:
-        switched = Losses(**{name: weight * (name in names) for name, weight in weights.items()})
+        switches = {name: weight if name in names else 0 for name, weight in weights.items()}
+        switched = changed(own.losses, **switches)
         run = bench.runs.of(bench.scene, bench.shortened(changed(own, losses=switched)))
         variant = " + ".join(names)
         for row in protocols.live(run.clips), protocols.stemgan_paper(run.clips, 0):
