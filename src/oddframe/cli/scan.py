@@ -27,6 +27,14 @@ Out = Annotated[Path, typer.Option(metavar="DIR", help="Where to write the resul
 NoMedia = Annotated[
     bool, typer.Option("--no-media", help="Leave out the report's clips and pictures.")
 ]
+Objects = Annotated[
+    str | None,
+    typer.Option(metavar="detr|mask-rcnn|errors", help="What finds the boxes of objects."),
+]
+Boxes = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE|DIR", help="Objects' boxes: a MOT file, or one for each clip."),
+]
 
 
 def scan(
@@ -38,12 +46,25 @@ def scan(
     sensitivity: Annotated[
         float, typer.Option(help="Multiplies the scores: above 1 gives more events.")
     ] = 1.0,
+    objects: Objects = None,
+    boxes: Boxes = None,
+    objects_every: Annotated[
+        int, typer.Option(metavar="N", help="Run the detector on every Nth analysed frame.")
+    ] = 1,
+    keep_objects: Annotated[
+        int | None, typer.Option(metavar="N", help="Box the N worst predicted objects; usually 2.")
+    ] = None,
+    max_psnr: Annotated[
+        float | None, typer.Option(metavar="DB", help="Box the objects whose PSNR is this or less.")
+    ] = None,
     fps: Fps = None,
     as_json: AsJson = False,
 ) -> None:
     """Find what was unusual in footage, and write a report."""
     from oddframe import api
+    from oddframe.scanning.localise import Localising
 
+    localising = Localising(objects, boxes, objects_every, keep_objects, max_psnr)
     loaded = api.load(model)
     with Bars() as progress:
         result = loaded.scan(
@@ -52,6 +73,7 @@ def scan(
             sensitivity=sensitivity,
             media=not no_media,
             maps=maps,
+            localising=None if localising == Localising() else localising,
             fps=fps,
             progress=progress,
         )

@@ -47,6 +47,11 @@ class Preset(Settings):
     def channels(self) -> tuple[Channel, ...]:
         return tuple(channel for predictor in self.predictors for channel in predictor.channels)
 
+    @property
+    def has_network(self) -> bool:
+        """Only a network predicts pictures, and so has errors to rank objects and frames by."""
+        return any(hasattr(predictor, "training") for predictor in self.predictors)
+
     def geometry(self, source: Probe) -> Geometry:
         # A whole number of source frames for each one taken, or motion would seem to stutter.
         rate = source.fps / max(1, math.floor(source.fps / self.rate + 0.52))

@@ -74,10 +74,10 @@ STREAMS = {
 
 
 class Size(Settings):
-    encoder: tuple[Width, ...] = Field((8, 16, 32), min_length=2, max_length=11)  # mirrored
-    discriminator: tuple[Width, ...] = Field((8, 16), min_length=1, max_length=6)
-    dropout: float = Field(0.5, ge=0, lt=1)
-    dropout_blocks: int = Field(1, ge=0)  # of the decoder, from the innermost
+    encoder: tuple[Width, ...] = Field(default=(8, 16, 32), min_length=2, max_length=11)  # mirrored
+    discriminator: tuple[Width, ...] = Field(default=(8, 16), min_length=1, max_length=6)
+    dropout: float = Field(default=0.5, ge=0, lt=1)
+    dropout_blocks: int = Field(default=1, ge=0)  # of the decoder, from the innermost
     # Laid out for few channels and steps: it predicts the change from the latest like plane.
     compact: bool = True
 
@@ -85,20 +85,24 @@ class Size(Settings):
 class Losses(Settings):
     """Weights of equation 3; 0 switches a loss off."""
 
-    l1: float = Field(100, ge=0)
-    adversarial: float = Field(1, ge=0)
+    l1: float = Field(default=100, ge=0)
+    adversarial: float = Field(default=1, ge=0)
 
 
 class MultiChannelSettings(PredictorSettings):
     kind: Literal["multichannel"] = "multichannel"
-    streams: tuple[Annotated[int, Field(ge=1, le=4)], ...] = Field((1, 2, 3, 4), min_length=1)
-    side: int | None = Field(None, ge=32)  # work on pictures shrunk to this longer side
+    streams: tuple[Annotated[int, Field(ge=1, le=4)], ...] = Field(
+        default=(1, 2, 3, 4), min_length=1
+    )
+    side: int | None = Field(default=None, ge=32)  # work on pictures shrunk to this longer side
     flow: Method = "dense"
     activation: Literal["leaky-relu", "clipped-relu", "elu"] = "leaky-relu"
     size: Size = Size()
     losses: Losses = Losses()
     training: Training = Training()
-    judged: int | None = Field(None, ge=1)  # the discriminators see only this many of a batch
+    judged: int | None = Field(
+        default=None, ge=1
+    )  # the discriminators see only this many of a batch
 
     @field_validator("streams")
     @classmethod
@@ -173,7 +177,8 @@ class MultiChannel:
         self._window.append(scaled(self._splitter.push(frame), self._flow_range))
         if len(self._window) < WINDOW:
             return None
-        maps, values, errors = {}, {}, []
+        maps, errors = {}, []
+        values: dict[str, float] = {}
         foreseen: dict[Plane, Array] = {}
         for stream, network in self._streams:
             actual = self._stacked(stream.targets)
@@ -181,7 +186,7 @@ class MultiChannel:
             squared = list(np.square(actual - predicted))
             means = [cv2.mean(plane)[0] for plane in squared]
             values |= dict(zip(stream.value_names, map(psnr, means), strict=True))
-            maps[stream.name] = _over_patches(_mean(squared))
+            maps[stream.name] = over_patches(_mean(squared))
             errors += squared
             foreseen = dict(zip(stream.targets, predicted, strict=True)) | foreseen
         expected = cv2.convertScaleAbs(np.maximum(self._expected(foreseen), 0), alpha=255)
@@ -201,14 +206,14 @@ class MultiChannel:
         pixels = np.interp(flow, [0, 0.5, 1], [self._flow_range[0], 0, self._flow_range[1]])
         origins = np.indices(flow.shape[:2])[::-1].transpose(1, 2, 0) - pixels
         picture = cv2.merge(list(self._window[0][:GREY]))
-        return cv2.remap(picture, origins.astype(np.float32), None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+        return cv2.remap(picture, origins.astype(np.float32), None, cv2.INTER_LINEAR)
 
 
 def _mean(planes: Sequence[Map]) -> Map:
     return sum(planes[1:], planes[0]) / len(planes)
 
 
-def _over_patches(squared: Map) -> Map:
+def over_patches(squared: Map) -> Map:
     """Root mean square over patches a tenth of the picture wide, above that of the noise."""
     patch = (max(squared.shape) // 11) | 1
     energy = cv2.blur(squared, (patch, patch))

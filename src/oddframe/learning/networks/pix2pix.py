@@ -80,7 +80,7 @@ class Generator(nn.Module):
     def forward(self, source: Tensor) -> Tensor:
         if not self._compact:
             return self.unet(source).tanh()
-        planes = source.split(1, 1)
+        planes = torch.split(source, 1, dim=1)
         start = [planes[0] * 0 if n is None else planes[n] for n in self._latest]
         if self._two_pictures:
             source = torch.cat([planes[1], (planes[1] - planes[0]) / CHANGE_SCALE], 1)

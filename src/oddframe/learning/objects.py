@@ -1,0 +1,108 @@
+"""Other people's pretrained networks, from the `objects` extra: two detectors and an encoder.
+
+Their weights are downloaded on first use. Pictures never leave the machine.
+"""
+
+import importlib
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from oddframe.arrays import Array, Picture
+from oddframe.errors import ModelError, OddframeError
+from oddframe.predictors.imaging import resized
+
+# Read once, when the hub's client loads.
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+DETR = "facebook/detr-resnet-50"
+RESNET = "resnet18.a1_in1k"
+CONFIDENCE = 0.7
+
+_IMAGENET_MEAN = torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1)
+_IMAGENET_SPREAD = torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1)
+
+
+def detector(name: str) -> Callable[[Picture], Array]:
+    """From an RGB picture to rows of x, y, width and height in fractions, of any class."""
+    return Detr() if name == "detr" else MaskRcnn()
+
+
+class Detr:
+    def __init__(self) -> None:
+        transformers = _extra("transformers")
+        with _downloading(DETR):
+            self._network = transformers.DetrForObjectDetection.from_pretrained(
+                DETR, use_safetensors=True
+            ).eval()
+
+    @torch.inference_mode()
+    def __call__(self, picture: Picture) -> Array:
+        found = self._network(pixel_values=_standardised(picture))
+        confidence = found.logits[0].softmax(-1)[:, :-1].amax(-1)  # The last class is "nothing".
+        centres, sizes = found.pred_boxes[0][confidence > CONFIDENCE].split(2, dim=1)
+        return torch.cat([centres - sizes / 2, sizes], 1).double().numpy()
+
+
+class MaskRcnn:
+    def __init__(self) -> None:
+        detection = _extra("torchvision").models.detection
+        with _downloading("Mask R-CNN"):
+            self._network = detection.maskrcnn_resnet50_fpn(
+                weights="COCO_V1", progress=False, box_score_thresh=CONFIDENCE
+            ).eval()
+        self._network.roi_heads.mask_roi_pool = None  # Only the boxes are used.
+
+    @torch.inference_mode()
+    def __call__(self, picture: Picture) -> Array:
+        height, width = picture.shape[:2]
+        self._network.transform.min_size = (min(height, width),)  # or it would enlarge to 800
+        corners = self._network([_planes(picture)])[0]["boxes"].double().numpy()
+        low, high = np.split(corners / [width, height, width, height], 2, axis=1)
+        return np.hstack([low, high - low])
+
+
+class PretrainedFeatures:
+    """ResNet-18's 512 pooled features, as learned on ImageNet."""
+
+    def __init__(self) -> None:
+        timm = _extra("timm")
+        with _downloading(RESNET):
+            self._network = timm.create_model(RESNET, pretrained=True, num_classes=0).eval()
+
+    @torch.inference_mode()
+    def __call__(self, picture: Picture) -> Array:
+        return self._network(_standardised(resized(picture, (224, 224))))[0].numpy()
+
+
+def _planes(picture: Picture) -> Tensor:
+    return torch.tensor(picture).permute(2, 0, 1) / 255
+
+
+def _standardised(picture: Picture) -> Tensor:
+    return ((_planes(picture) - _IMAGENET_MEAN) / _IMAGENET_SPREAD)[None]
+
+
+def _extra(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError as error:
+        raise OddframeError(
+            f"Pretrained networks need {name}; install it with: pip install 'oddframe[objects]'"
+        ) from error
+
+
+@contextmanager
+def _downloading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ModelError(
+            f"Cannot get the weights of {name} ({str(error).strip().splitlines()[0][:120]}); "
+            "connect to the internet for the first run."
+        ) from error

@@ -1,0 +1,79 @@
+"""With random weights, so that nothing is downloaded."""
+
+import os
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from oddframe.errors import ModelError, OddframeError
+from oddframe.learning import objects
+
+PICTURE = np.random.default_rng(0).integers(0, 256, (64, 96, 3), np.uint8)
+
+
+def extra(name):
+    return pytest.importorskip(name, reason="needs pip install 'oddframe[objects]'")
+
+
+def transformers_that(load):
+    return SimpleNamespace(DetrForObjectDetection=SimpleNamespace(from_pretrained=load))
+
+
+@pytest.mark.parametrize(
+    ("name", "needs"), [("detr", "transformers"), ("mask-rcnn", "torchvision")]
+)
+def test_a_missing_extra_names_its_install_command(monkeypatch, name, needs):
+    monkeypatch.setitem(sys.modules, needs, None)
+    with pytest.raises(OddframeError, match=r"pip install 'oddframe\[objects\]'"):
+        objects.detector(name)
+
+
+def test_the_hubs_telemetry_is_off():
+    assert os.environ["HF_HUB_DISABLE_TELEMETRY"] == "1"
+
+
+def test_weights_that_cannot_be_fetched_name_the_cause(monkeypatch):
+    def offline(*_, **__):
+        raise OSError("no route\nand a long story")
+
+    monkeypatch.setitem(sys.modules, "transformers", transformers_that(offline))
+    with pytest.raises(ModelError, match=r"\(no route\); connect"):
+        objects.detector("detr")
+
+
+def test_detr_gives_its_confident_boxes_by_their_corners(monkeypatch):
+    class Network(torch.nn.Module):
+        def forward(self, pixel_values):
+            assert pixel_values.shape == (1, 3, 64, 96)
+            logits = torch.tensor([[[0.0, 9, 0], [0, 0, 9], [1, 1, 0]]])
+            boxes = torch.tensor([[[0.5, 0.5, 0.2, 0.4], [0.1] * 4, [0.2] * 4]])
+            return SimpleNamespace(logits=logits, pred_boxes=boxes)
+
+    monkeypatch.setitem(sys.modules, "transformers", transformers_that(lambda *_, **__: Network()))
+    assert objects.detector("detr")(PICTURE) == pytest.approx(np.array([[0.4, 0.3, 0.2, 0.4]]))
+
+
+def test_mask_rcnn_works_at_the_pictures_own_size_and_gives_fractions(monkeypatch):
+    detection = extra("torchvision").models.detection
+    torch.manual_seed(0)
+    network = detection.maskrcnn_resnet50_fpn(
+        weights_backbone=None, box_score_thresh=0, rpn_post_nms_top_n_test=10
+    )
+    sizes = []
+    network.backbone.register_forward_pre_hook(lambda _, given: sizes.append(given[0].shape))
+    monkeypatch.setattr(detection, "maskrcnn_resnet50_fpn", lambda **_: network)
+    boxes = objects.detector("mask-rcnn")(PICTURE)
+    assert sizes == [(1, 3, 64, 96)]
+    assert len(boxes)
+    assert boxes.min() >= 0
+    assert (boxes[:, :2] + boxes[:, 2:]).max() <= 1 + 1e-6
+
+
+def test_the_pretrained_encoder_gives_one_vector_for_a_picture(monkeypatch):
+    timm = extra("timm")
+    create = timm.create_model
+    monkeypatch.setattr(timm, "create_model", lambda name, pretrained, **more: create(name, **more))
+    assert objects.PretrainedFeatures()(PICTURE).shape == (512,)
