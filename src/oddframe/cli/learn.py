@@ -38,6 +38,10 @@ def learn(
     sample: Annotated[
         float | None, typer.Option(metavar="MINUTES", help="Learn from at most this much footage.")
     ] = None,
+    remove_outliers: Annotated[
+        bool,
+        typer.Option("--remove-outliers", help="Learn again without the worst predicted moments."),
+    ] = False,
     fps: Fps = None,
     as_json: AsJson = False,
 ) -> None:
@@ -58,6 +62,7 @@ def learn(
             start_from=earlier,
             extend=extend,
             sample_minutes=sample,
+            remove_outliers=remove_outliers,
             fps=fps,
             progress=progress,
         )
