@@ -52,7 +52,7 @@ def written_scan(camera, folder, *, clips=CLIPS, rounds=1, sensitivity=1.0):
     scan.clips, scan.events, scan.settings["sensitivity"] = [], [], sensitivity
     for number in range(clips):
         levels = rng.uniform(0.2, 0.4, (rounds, 200, 3))
-        levels[:, 30:60, 0] += 1.3
+        levels[:, 30:60, 0] += 9
         levels[:, 120:150, 1] += 0.55
         levels = levels.reshape(-1, 3) * sensitivity
         values = {name: np.resize(column, len(levels)) for name, column in real.values.items()}
@@ -81,13 +81,14 @@ def test_labels_silence_a_false_event_and_bring_out_a_missed_one(camera, model, 
     assert (before["found_events"], before["false_events"]) == (0, CLIPS)
     assert (after["found_events"], after["false_events"]) == (CLIPS, 0)
     assert before["auc"] < 85 < 99 < after["auc"]
-    assert score(model, speed=1.6) < 1 < score(model, direction=0.85)
+    assert score(model, speed=9.3) < 1 < score(model, direction=0.85)
     assert fingerprint(api.load(model).trained) != fingerprint(api.load(camera / "model").trained)
 
 
 def test_what_is_unlike_anything_labelled_keeps_its_score(camera, model, tmp_path):
     command("teach", model, *written_scan(camera, tmp_path))
     assert score(model, place=1.2) == pytest.approx(blend(np.array([0.3, 0.3, 1.2])), rel=0.01)
+    assert score(model, speed=1.1) > 1.1  # Only false events like it would silence it.
     assert score(model, speed=40) == pytest.approx(40, rel=0.01)
 
 

@@ -2,20 +2,22 @@
 
 Far from its training rows an SVM's verdict means nothing. So it raises a frame only as far as
 the frame's channels resemble a labelled event's, lowers it only as far as they resemble labelled
-normal footage, and leaves anything unlike both with the score that it had.
+normal footage, and silences an alarm only if it resembles a false one. The rest is left alone.
 """
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from oddframe.arrays import Array
+from oddframe.detection.calibration import blend
 from oddframe.detection.svm import Svm
 
-STRONGEST = math.log(4)  # the score is multiplied or divided by 4 at most
-REACH = 0.2  # in log(1 + level): about from a channel at 1.0 to one at 1.45
+STRONGEST = math.log(4)  # a score is raised 4 times at most, or lowered to a quarter of the alarm
+REACH = 0.3  # in log(1 + level): from a channel at 1 to one at 1.7, or from 10 to 14
 
 _CELLS_AT_ONCE = 2_000_000
 
@@ -44,11 +46,20 @@ class Teaching:
     def verdicts(self, levels: Array, values: Mapping[str, Array]) -> tuple[Array, Array]:
         """The SVM's push on the score's logarithm, and how far it counts, from 0 to 1."""
         decisions = self.svm.decide(features_of(self.values, levels, values))
-        push, looks = STRONGEST * np.tanh(np.nan_to_num(decisions)), looks_of(levels)
-        resemblance = np.zeros(len(push))
-        for rows, known in (push > 0, self.abnormal), (push < 0, self.normal):
+        sureness = np.tanh(2 * np.nan_to_num(decisions))  # nearly 1 at the SVM's margin
+        scores, looks, resemblance = blend(levels), looks_of(levels), np.zeros(len(levels))
+        for rows, known in (
+            (sureness > 0, self.abnormal),
+            ((sureness < 0) & (scores <= 1), self.normal),
+            ((sureness < 0) & (scores > 1), self._false_alarms),
+        ):
             resemblance[rows] = _resemblance(looks[rows], known)
-        return push, resemblance
+        excess = np.log(np.maximum(scores, 1)) * (sureness < 0)
+        return sureness * (STRONGEST + excess), resemblance
+
+    @cached_property
+    def _false_alarms(self) -> Array:
+        return self.normal[blend(np.expm1(self.normal)) > 1]
 
     def to_arrays(self) -> dict[str, Array]:
         own = {"values": np.array(self.values, str), "margin": np.array(self.margin)}
@@ -80,5 +91,6 @@ def features_of(names: tuple[str, ...], levels: Array, values: Mapping[str, Arra
 
 def _resemblance(looks: Array, known: Array) -> Array:
     chunks = np.array_split(looks, 1 + len(looks) * known.size // _CELLS_AT_ONCE)
-    nearest = [np.square(chunk[:, None] - known).sum(axis=2).min(axis=1) for chunk in chunks]
-    return np.exp(-np.concatenate(nearest) / REACH**2)
+    squares = (np.square(chunk[:, None] - known).sum(axis=2) for chunk in chunks)
+    nearest = np.concatenate([distances.min(axis=1, initial=np.inf) for distances in squares])
+    return np.exp(-np.square(nearest / REACH**2))  # flat near a known look, then falling fast
