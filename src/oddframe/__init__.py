@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from oddframe.errors import OddframeError
 
 if TYPE_CHECKING:
-    from oddframe.api import Model, learn, load
+    from oddframe.api import Model, find, learn, load
 
-__all__ = ["Model", "OddframeError", "learn", "load"]
+__all__ = ["Model", "OddframeError", "find", "learn", "load"]
 
 
 def __getattr__(name: str) -> Any:

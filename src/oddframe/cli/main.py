@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from oddframe.cli import benchmark, demo, evaluate, info, learn, scan
+from oddframe.cli import analyse, benchmark, demo, evaluate, find, info, learn, scan, teach
 from oddframe.cli.terminal import tell
 from oddframe.errors import OddframeError, UsageError
 
@@ -20,9 +20,12 @@ for command in (
     demo.demo,
     learn.learn,
     scan.scan,
+    find.find,
     info.info,
     evaluate.evaluate,
     benchmark.benchmark,
+    teach.teach,
+    analyse.analyse,
 ):
     app.command()(command)
 

@@ -22,6 +22,14 @@ def runs(flags: Flags) -> Array:
     return edges.reshape(-1, 2) - [0, 1]
 
 
+def joined_runs(seconds: Array, flags: Flags, gap_s: float) -> Iterator[tuple[int, int]]:
+    """The first and last row of runs, taken together where they are within `gap_s`."""
+    found = runs(flags)
+    apart = seconds[found[1:, 0]] - seconds[found[:-1, 1]] > gap_s
+    for group in np.split(found, np.flatnonzero(apart) + 1) if len(found) else []:
+        yield int(group[0, 0]), int(group[-1, 1])
+
+
 def event_rows(seconds: Array, scores: Array) -> Iterator[tuple[int, int]]:
     """The first and last row of each event. Both are above the alarm."""
     if not len(seconds):

@@ -80,7 +80,9 @@ class HeldBack:
         values = self._values(calibrated, calibration.forgiven[:, ::2, ::2])
         return calibration.levels(values) / calibration.alarm
 
-    def calibrate(self, channels: Sequence[Channel], rate: float) -> tuple[Calibration, Flags]:
+    def calibrate(
+        self, channels: Sequence[Channel], rate: float, percentile: float = 99.9
+    ) -> tuple[Calibration, Flags]:
         """Also gives the frames that were left out because they were plainly not normal."""
         present = (~np.isnan(self.places[:, :, 0, 0]))[self.rows].sum(axis=0)
         usable = [c for c in channels if present[self.names.index(c.name)] >= LEAST_FRAMES]
@@ -94,7 +96,7 @@ class HeldBack:
         forgiven = self._forgiven(usable, dropped)
         values = self._values(usable, forgiven)[~dropped]
         values[0] = np.where(np.isnan(values).all(axis=0), 0, values[0])
-        typical, rare = np.nanpercentile(values, [50, RARE], axis=0)
+        typical, rare = np.nanpercentile(values, [50, percentile], axis=0)
         rare = np.maximum.reduce([rare, floors, typical * LEAST_SPREAD + 1e-6])
         names = tuple(channel.name for channel in usable)
         on_grid = forgiven.repeat(2, axis=1).repeat(2, axis=2)
@@ -157,6 +159,5 @@ def _table(frames: Sequence[dict[str, float]]) -> Array:
     return np.array(rows, [(name, "f4") for name in names]) if names else np.empty(0)
 
 
-RARE = 99.9
 LEAST_SPREAD = 1.1
 WELL_CLEAR = 1.5

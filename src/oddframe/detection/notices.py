@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from oddframe.arrays import Array, Flags
-from oddframe.detection.events import row_end, runs
+from oddframe.detection.events import joined_runs, row_end
 from oddframe.detection.findings import Notice
 from oddframe.detection.observer import LOST_AFTER_S
 from oddframe.detection.readings import Readings
@@ -83,8 +83,10 @@ def find_notices(
     switched = values["view.switch"] > 0
     for other in notices:
         switched &= (seconds < other.start - EDGE_S) | (seconds > other.end + EDGE_S)
-    for first, last in _joined(seconds, switched, ONE_LIGHTING_S):
-        times = len(list(_joined(seconds[first : last + 1], switched[first : last + 1], EDGE_S)))
+    for first, last in joined_runs(seconds, switched, ONE_LIGHTING_S):
+        times = len(
+            list(joined_runs(seconds[first : last + 1], switched[first : last + 1], EDGE_S))
+        )
         blind_s = (switched[first : last + 1].sum() + times) / rate
         count = "" if times == 1 else f" {times} times"
         message = f"The light changed{count}; motion was not judged for {blind_s:.1f} s."
@@ -92,17 +94,10 @@ def find_notices(
     return sorted(notices, key=lambda found: found.start)
 
 
-def _joined(seconds: Array, flags: Flags, gap_s: float) -> Iterator[tuple[int, int]]:
-    found = runs(flags)
-    apart = seconds[found[1:, 0]] - seconds[found[:-1, 1]] > gap_s
-    for group in np.split(found, np.flatnonzero(apart) + 1) if len(found) else []:
-        yield int(group[0, 0]), int(group[-1, 1])
-
-
 def _lasting(
     seconds: Array, flags: Flags, least_s: float, or_whole: bool = True
 ) -> Iterator[tuple[int, int]]:
-    for first, last in _joined(seconds, flags, 2 * EDGE_S):
+    for first, last in joined_runs(seconds, flags, 2 * EDGE_S):
         whole = or_whole and last - first + 1 == len(seconds)
         if (whole or seconds[last] - seconds[first] >= least_s) and flags[first:last].mean() > 0.6:
             yield first, last

@@ -1,6 +1,7 @@
 """The first stage of the detector: the camera's own state, and a steady picture for predictors."""
 
 import math
+from collections import deque
 from dataclasses import dataclass, replace
 
 import cv2
@@ -14,6 +15,7 @@ SIDE = 96
 MOST_LOOKS = 32
 RECOGNISED = 0.25  # the least correlation with a learned look; another view gives about 0
 LARGEST_SHAKE = 0.04  # of the longer side; beyond it the camera has been moved
+SHIFT_NOISE = 0.12  # pixels of the thumbnail
 LONGEST_REPEAT_S = 0.45
 LIGHT_STEP = 0.08  # in log brightness, from one frame to the next
 
@@ -60,6 +62,7 @@ class Steadier:
         self._second = -1
         self._moved_at = -math.inf
         self._shift = np.zeros(2)
+        self._shifts: deque[tuple[float, Array]] = deque()
         self.values: dict[str, float] = {}  # about the latest frame, for notices
 
     def push(self, frame: Frame) -> Frame | None:
@@ -76,7 +79,7 @@ class Steadier:
             still = cv2.minMaxLoc(change)[1] <= 6 + 3 * min(flicker, 1)
         values = dict(self.values)
         if not still or frame.second != self._second:
-            values |= self._measure(frame.grey, small)
+            values |= self._measure(frame.grey, small, frame.seconds)
             if before is not None and not still and not broken:
                 switched = _light_switched(before[1], small)
         self._second = frame.second
@@ -87,24 +90,14 @@ class Steadier:
             self._moved_at = frame.seconds
         elif flicker < 0.25 and frame.seconds - self._moved_at < LONGEST_REPEAT_S:
             return None
-        picture = frame.picture
-        if self._shift.any():
-            move = np.column_stack([np.eye(2), -self._shift])
-            picture = cv2.warpAffine(
-                picture, move, picture.shape[1::-1], borderMode=cv2.BORDER_REPLICATE
-            )
+        picture = _shifted_back(frame.picture, self._shift)
         return Frame(picture, frame.index, frame.seconds, broken or switched, still)
 
-    def _measure(self, grey: Picture, small: Picture) -> dict[str, float]:
+    def _measure(self, grey: Picture, small: Picture, seconds: float) -> dict[str, float]:
         seen = texture(small)
-        shift = self._displacement(seen)
-        distance = math.hypot(*shift)
-        self._shift = np.zeros(2)
-        if distance > 0.1:
-            move = np.column_stack([np.eye(2), -shift])
-            seen = cv2.warpAffine(seen, move, seen.shape[::-1])
-            # Growing from nothing, so that noise around the threshold does not jolt the picture.
-            self._shift = shift * min(1, (distance - 0.1) / 0.1) * grey.shape[1] / small.shape[1]
+        shift = self._settled_shift(self._displacement(seen), seconds)
+        self._shift = shift * grey.shape[1] / small.shape[1]
+        seen = _shifted_back(seen, shift)
         detail = float(np.linalg.norm(seen))
         fine = cv2.norm(cv2.Laplacian(grey, cv2.CV_16S), cv2.NORM_L1) / grey.size
         coarse = cv2.norm(cv2.Laplacian(small, cv2.CV_16S), cv2.NORM_L1) / small.size
@@ -114,6 +107,14 @@ class Steadier:
             "view.sharpness": fine / (coarse + 1),
             "view.brightness": cv2.mean(small)[0],
         }
+
+    def _settled_shift(self, measured: Array, seconds: float) -> Array:
+        """A lasting offset and the shake around it, without the noise of measuring them."""
+        self._shifts.append((seconds, measured))
+        while self._shifts[0][0] < seconds - 1.5:
+            self._shifts.popleft()
+        offset = np.sort([shift for _, shift in self._shifts], axis=0)[len(self._shifts) // 2]
+        return _beyond_noise(offset) + _beyond_noise(measured - offset)
 
     def _displacement(self, seen: Map) -> Array:
         """How far the scene lies from where it was learned, if its corners agree on that."""
@@ -129,6 +130,18 @@ class Steadier:
         if agreeing.mean() < 0.5 or np.abs(shift).max() > LARGEST_SHAKE * max(seen.shape):
             return np.zeros(2)
         return shift.astype(float)
+
+
+def _beyond_noise(shift: Array) -> Array:
+    """Growing from nothing, so that noise around the threshold does not jolt the picture."""
+    return shift * min(1, max(0, math.hypot(*shift) / SHIFT_NOISE - 1))
+
+
+def _shifted_back(picture: Array, shift: Array) -> Array:
+    if not shift.any():
+        return picture
+    move = np.column_stack([np.eye(2), -shift])
+    return cv2.warpAffine(picture, move, picture.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
 
 
 def _trackable(seen: Map) -> Picture:

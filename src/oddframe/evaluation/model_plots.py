@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from oddframe.evaluation.normal_picture import normal_picture
 from oddframe.evaluation.plots import plot_errors, plot_losses
 from oddframe.model.trained import Trained
 
@@ -29,4 +30,4 @@ def error_curve(model: Trained, folder: Path) -> None:
         plot_errors(errors, curve["removed"], path, curve["limit"], curve["frames_per_point"])
 
 
-_PICTURES: tuple[Callable[[Trained, Path], None], ...] = (loss_curves, error_curve)
+_PICTURES: tuple[Callable[[Trained, Path], None], ...] = (normal_picture, loss_curves, error_curve)

@@ -15,10 +15,12 @@ from oddframe.detection.held_back import HeldBack
 from oddframe.detection.observer import Observation, grid_size
 from oddframe.detection.view import Steadier, View
 from oddframe.errors import UsageError
+from oddframe.footage.clips import natural_key
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.footage.prefetch import prefetched
 from oddframe.footage.reader import Probe
 from oddframe.learning.base import Allowance, Job, MakeLearner, moment
+from oddframe.learning.outliers import Outliers, find_outliers
 from oddframe.learning.stretches import SAMPLE_S, Footage, Stretch, sample, split, total_seconds
 from oddframe.learning.view import Ignored, learn_view, watched_area
 from oddframe.model.preset import Preset
@@ -49,17 +51,18 @@ class Plan:
     earlier: Trained | None = None  # whose networks to start from
     extend: bool = False  # `earlier` is of the same camera, and is added to
     learners: Mapping[str, MakeLearner] = field(default_factory=dict)  # for further kinds
+    remove_outliers: bool = False
 
 
 def learn(
     whole: Sequence[Stretch], probes: Sequence[Probe], plan: Plan, progress: Progress
 ) -> Trained:
     started = time.monotonic()
-    source = _commonest(probes)
+    source = commonest(probes)
     extended = plan.earlier if plan.extend else None
     geometry = extended.predictors.geometry if extended else plan.preset.geometry(source)
     footage = Footage(geometry, plan.fps)
-    cost = _cost_of_a_second(source, geometry)
+    cost = cost_of_a_second(source, geometry)
     minutes = plan.minutes or plan.preset.minutes
     # From the footage and the settings, never from the clock, so that a run can be repeated.
     sample_minutes = plan.sample_minutes or (
@@ -75,7 +78,12 @@ def learn(
         seconds = left if plan.minutes else 0.4 * 60 * minutes
         return Allowance(None, max(seconds, 0.2 * 60 * minutes), fill=plan.minutes is not None)
 
-    predictors = fit_predictors(footage, to_learn, plan, allowance, progress)
+    outliers = None
+    if plan.remove_outliers:
+        predictors, outliers = _fit_twice(footage, to_learn, to_hold, plan, allowance, progress)
+        to_learn, to_hold = outliers.cut_from(to_learn), outliers.cut_from(to_hold)
+    else:
+        predictors = fit_predictors(footage, to_learn, plan, allowance, progress)
     held_back = hold_back(predictors, footage, to_hold, progress)
     new_frames = len(held_back.rows)
     if extended:
@@ -84,6 +92,7 @@ def learn(
 
     dropped = [entry for fitted in predictors.fitted for entry in fitted.record.get("dropped", [])]
     dropped += _held_back_moments(held_back, left_out[:new_frames], to_hold)
+    dropped += outliers.dropped if outliers else []
     sampled = total_seconds(to_learn) + total_seconds(to_hold) < total_seconds(whole) - 1
     held_seconds = float((~left_out).sum() / geometry.rate)
     amounts = {
@@ -105,6 +114,8 @@ def learn(
         "sample_minutes": sample_minutes if sampled and sample_minutes < math.inf else None,
         "learning_seconds": round(time.monotonic() - started, 1),
     }
+    if outliers:
+        summary["error_curve"] = outliers.curve
     return Trained(predictors, calibration, held_back, summary)
 
 
@@ -186,6 +197,43 @@ def observe(
         yield from ((stretch, observation) for observation in waiting)
 
 
+def _fit_twice(
+    footage: Footage,
+    to_learn: Sequence[Stretch],
+    to_hold: Sequence[Stretch],
+    plan: Plan,
+    allowance: Callable[[], Allowance],
+    progress: Progress,
+) -> tuple[Predictors, Outliers]:
+    """Once to find the outliers, and again without them if there are any."""
+    if not plan.preset.has_network:
+        raise UsageError(
+            f"The preset {plan.preset.name} predicts no pictures, so it cannot find outliers; "
+            "use one that has a network."
+        )
+
+    def share() -> Allowance:
+        whole = allowance()
+        return replace(whole, seconds=whole.seconds and 0.4 * whole.seconds)
+
+    predictors = fit_predictors(footage, to_learn, plan, share, progress)
+    stretches = sorted([*to_learn, *to_hold], key=lambda s: (natural_key(s.clip.name), s.start))
+    progress.start("Looking for outliers", total_seconds(stretches))
+
+    def observations() -> Iterator[tuple[Stretch, Observation]]:
+        for pair in observe(predictors, footage, stretches):
+            progress.advance(1 / footage.geometry.rate)
+            yield pair
+
+    outliers = find_outliers(observations())
+    if any(stretch in outliers.spans for stretch in to_learn):
+        # As many steps as the first time, so that one number of steps repeats both.
+        again = Allowance(max(fitted.record.get("steps", 0) for fitted in predictors.fitted))
+        clean = outliers.cut_from(to_learn)
+        predictors = fit_predictors(footage, clean, plan, lambda: again, progress)
+    return predictors, outliers
+
+
 def _steadied(
     footage: Footage, view: View, steady: bool, stretches: Sequence[Stretch]
 ) -> Iterator[tuple[Stretch, Frame]]:
@@ -217,14 +265,14 @@ def _earlier_parts(plan: Plan) -> list[Fitted | None]:
     return parts
 
 
-def _commonest(probes: Sequence[Probe]) -> Probe:
+def commonest(probes: Sequence[Probe]) -> Probe:
     """The usual picture size, at the usual rate."""
     size = Counter((found.width, found.height) for found in probes).most_common(1)[0][0]
     typical = next(found for found in probes if (found.width, found.height) == size)
     return replace(typical, fps=sorted(found.fps for found in probes)[len(probes) // 2])
 
 
-def _cost_of_a_second(source: Probe, geometry: Geometry) -> float:
+def cost_of_a_second(source: Probe, geometry: Geometry) -> float:
     """Seconds that two ordinary cores take to decode and learn from a second of footage."""
     decoding = source.fps * source.width * source.height * 2.5e-9
     return decoding + geometry.rate * (5e-4 + geometry.width * geometry.height * 9e-8)

@@ -15,7 +15,7 @@ from oddframe.predictors.motion import HEADINGS, MOVING, MotionSettings, speed_a
 CELL = 4  # points
 SPEEDS = MOVING * 1.05 ** np.arange(120)  # the edges of the histogram's bins
 TOP = 0.95
-SLOWEST_TOP_SPEED = 1.5  # points a second, for a camera that saw only twitches
+SLOWEST_TOP_SPEED = 1.0  # points a second, for a camera that saw only twitches
 
 
 class MotionLearner:
@@ -57,9 +57,12 @@ class MotionLearner:
         """Drawn towards the neighbours', and the whole picture's where little has moved."""
         overall = max(float(_top(self._speeds.sum(axis=(0, 1)))), SLOWEST_TOP_SPEED)
         trust = np.minimum(self._speeds.sum(axis=2), 300)
-        local = (blurred(_top(self._speeds) * trust, 1) + 20 * overall) / (blurred(trust, 1) + 20)
+        near = blurred(_top(self._speeds) * trust, 0.7) + 6 * overall
+        local = (near / (blurred(trust, 0.7) + 6)).astype(np.float32)
+        # Perspective changes speeds from top to bottom, and hardly from side to side.
+        local = (local + cv2.dilate(local, np.ones((1, 3)))) / 2
         rows, columns = self._headings.shape[:2]
-        spread = cv2.resize(local.astype(np.float32), None, fx=CELL, fy=CELL)[:rows, :columns]
+        spread = cv2.resize(local, None, fx=CELL, fy=CELL)[:rows, :columns]
         return np.maximum(spread, SLOWEST_TOP_SPEED)
 
     def _odd_heading(self) -> Array:

@@ -33,11 +33,11 @@ class Stretch:
 
 
 def survey(
-    clips: Sequence[Clip], fps: float | None
+    clips: Sequence[Clip], fps: float | None, most: int = MOST_CLIPS
 ) -> tuple[list[Stretch], list[Probe], list[str]]:
     """Each readable clip as one stretch, its probe, and a message for each unreadable one."""
     stretches, probes, problems = [], [], []
-    for clip in clips[:: math.ceil(len(clips) / MOST_CLIPS)]:
+    for clip in clips[:: math.ceil(len(clips) / most)]:
         try:
             found = probe(clip, fps)
         except FootageError as error:
@@ -70,19 +70,24 @@ def split(whole: Sequence[Stretch]) -> tuple[list[Stretch], list[Stretch]]:
             "hour; add more recordings from this camera."
         )
     block_s = min(max(total / 12, total / 4 if total < 16 else 4), 1800)
-    blocks = [part for stretch in whole for part in _cut(stretch, block_s)]
-    # Clips of a few seconds follow each other closely, so several make one occasion.
-    occasion, filled, numbered = 0, 0.0, []
-    for block in blocks:
-        if filled >= block_s / 2:
-            occasion, filled = occasion + 1, 0.0
-        numbered.append(replace(block, occasion=occasion))
-        filled += block.seconds
-    turn = min(2, occasion)
+    numbered = blocks(whole, block_s)
+    turn = min(2, numbered[-1].occasion)
     return (
         [block for block in numbered if block.occasion % HELD_BACK_EVERY != turn],
         [block for block in numbered if block.occasion % HELD_BACK_EVERY == turn],
     )
+
+
+def blocks(whole: Sequence[Stretch], block_s: float) -> list[Stretch]:
+    """Cut into parts of about `block_s`, numbered by occasion."""
+    # Clips of a few seconds follow each other closely, so several make one occasion.
+    occasion, filled, numbered = 0, 0.0, []
+    for block in (part for stretch in whole for part in _cut(stretch, block_s)):
+        if filled >= block_s / 2:
+            occasion, filled = occasion + 1, 0.0
+        numbered.append(replace(block, occasion=occasion))
+        filled += block.seconds
+    return numbered
 
 
 def sample(stretches: Sequence[Stretch], seconds: float, length_s: float) -> list[Stretch]:

@@ -13,6 +13,7 @@ from oddframe.detection.held_back import HeldBack
 from oddframe.detection.observer import Observer
 from oddframe.detection.teaching import Teaching
 from oddframe.detection.view import View
+from oddframe.footage.clips import Clip
 from oddframe.footage.frame import Geometry
 from oddframe.model.preset import Preset
 from oddframe.predictors.base import Fitted, Network
@@ -62,6 +63,10 @@ class Trained:
     held_back: HeldBack
     summary: dict[str, Any] = field(default_factory=dict)  # of the footage and of the run
     teaching: Teaching | None = None  # from an operator's labels
+
+    def for_clip(self, clip: Clip) -> "Trained":
+        """The model that judges this clip. Only `find` has one for each."""
+        return self
 
     def detector(self, *, sensitivity: float = 1.0, maps: bool = False) -> Detector:
         observer = self.predictors.observer()

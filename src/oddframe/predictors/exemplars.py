@@ -5,7 +5,8 @@ passers-by vanish and only what stays is left.
 """
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from typing import Literal
 
 import cv2
@@ -20,7 +21,12 @@ from oddframe.predictors.imaging import middle, resized, size_within, texture
 SIDE = 64
 PATCH = 8
 SETTLE_S = 7  # a thing shows in the median after half of this
+STAYS_S = 8  # and must then stay this long, so that a pause for breath is nothing
 SNAPSHOT_EVERY_S = 15
+
+# Passers-by all look somewhat new, so only something larger counts at once.
+_APPEARANCE_POOL = 11
+_LASTING_POOL = 5
 
 _CHANNELS = {
     "appearance": Channel(
@@ -53,7 +59,7 @@ class ExemplarSettings(PredictorSettings):
 
     @property
     def lead_in_s(self) -> float:
-        return 3 * self.accept_after_s + SNAPSHOT_EVERY_S + 2 * SETTLE_S
+        return 3 * self.accept_after_s + SNAPSHOT_EVERY_S + 2 * SETTLE_S + STAYS_S
 
     def start(
         self, geometry: Geometry, arrays: Mapping[str, Array], networks: Mapping[str, Network]
@@ -97,7 +103,7 @@ class Patches:
         """Whether the strangest place kept changing, as a person does and a bag does not."""
         greys = [grey for _, _, grey in self._seconds][-4:]
         steps = [
-            cv2.absdiff(before, after) for before, after in zip(greys, greys[1:], strict=False)
+            cv2.absdiff(before, after) for before, after in pairwise(greys)
         ]
         always = cv2.blur(
             np.minimum.reduce([cv2.dilate(s, np.ones((5, 5))) for s in steps]), (5, 5)
@@ -127,8 +133,8 @@ class Exemplars:
         self._banks = {name: Bank(arrays[name]) for name in settings.use if name in arrays}
         self._snapshots: deque[tuple[int, Array]] = deque()
         self._accepted: Bank | None = None
-        self._maps: dict[str, Map] = {}
-        self._values: dict[str, float] = {}
+        self._settled: deque[Array] = deque(maxlen=STAYS_S + 1)
+        self._lasting = Evidence({})
         self._evidence: Evidence | None = None
 
     def push(self, frame: Frame) -> Evidence | None:
@@ -137,21 +143,31 @@ class Exemplars:
             return self._evidence
         patches = self._patches.of(frame)
         if new_second:
-            self._judge_settled(frame, self._patches.settle(frame, patches))
+            self._lasting = self._judge_settled(frame, self._patches.settle(frame, patches))
+        maps = dict(self._lasting.maps)
         if "appearance" in self._banks:
-            self._maps["appearance"] = self._strangeness(patches, self._banks["appearance"])
-        self._evidence = Evidence(dict(self._maps), dict(self._values))
+            banks = self._banks["appearance"], self._accepted
+            maps["appearance"] = self._strangeness(patches, banks, _APPEARANCE_POOL)
+        self._evidence = Evidence(maps, self._lasting.values)
         return self._evidence
 
-    def _judge_settled(self, frame: Frame, settled: Array | None) -> None:
-        self._maps.pop("lasting", None)
+    def _judge_settled(self, frame: Frame, settled: Array | None) -> Evidence:
         if settled is None:
-            return
+            self._settled.clear()
+            return Evidence({})
         self._remember(frame.second, settled)
-        if "lasting" in self._banks:
-            strange = self._maps["lasting"] = self._strangeness(settled, self._banks["lasting"])
-            notable = strange.max() > _CHANNELS["lasting"].floor
-            self._values["restless"] = float(notable and self._patches.restless(strange))
+        self._settled.append(settled)
+        if "lasting" not in self._banks or len(self._settled) <= STAYS_S:
+            return Evidence({})
+        # What was there when the recording began was not left behind during it.
+        earlier = self._accepted or Bank(self._snapshots[0][1][:, None])
+        banks = self._banks["lasting"], earlier
+        # Where people keep coming and going, the median is strange but never the same for long.
+        drift = self._pooled(np.square(settled - self._settled[0]), _LASTING_POOL)
+        strange = np.maximum(self._strangeness(settled, banks, _LASTING_POOL) - drift, 0)
+        notable = strange.max() > _CHANNELS["lasting"].floor / 2
+        restless = notable and self._patches.restless(strange)
+        return Evidence({"lasting": strange}, {"restless": float(restless)})
 
     def _remember(self, second: int, settled: Array) -> None:
         """Keep what the scene looked like some minutes ago, as further exemplars."""
@@ -164,17 +180,15 @@ class Exemplars:
         old = [patches for taken, patches in snapshots if taken <= second - self._accept_after_s]
         self._accepted = Bank(np.stack(old, 1)) if old else None
 
-    def _strangeness(self, patches: Array, bank: Bank) -> Map:
-        misfit = np.square(patches - bank.nearest(patches))
-        if self._accepted is not None:
-            to_accepted = np.square(patches - self._accepted.nearest(patches))
-            better = to_accepted.sum(1) < misfit.sum(1)
-            misfit[better] = to_accepted[better]
-        energy = cv2.blur(self._patches.as_picture(misfit), (POOL, POOL))
-        strange = np.sqrt(np.maximum(energy, 0))
+    def _strangeness(self, patches: Array, banks: Iterable[Bank | None], pool: int) -> Map:
+        misfits = np.square([patches - bank.nearest(patches) for bank in banks if bank])
+        least = misfits[misfits.sum(axis=2).argmin(axis=0), np.arange(len(patches))]
+        strange = self._pooled(least, pool)
         # Another light, noise or rain makes every patch a little strange.
-        return np.maximum(strange - GLOBAL * middle(strange), 0)
+        return np.maximum(strange - 0.5 * middle(strange), 0)
 
-
-POOL = 7
-GLOBAL = 0.5
+    def _pooled(self, squares: Array, pool: int) -> Map:
+        picture = self._patches.as_picture(squares)
+        # Mirrored at the border, half an object would count as a whole one.
+        energy = cv2.blur(picture, (pool, pool), borderType=cv2.BORDER_CONSTANT)
+        return np.sqrt(np.maximum(energy, 0))

@@ -11,6 +11,7 @@ from oddframe.predictors.imaging import middle, resized, size_within
 
 POINTS_ACROSS = 64
 PERSON = (3, 5)  # width and height in points: smaller boxes follow limbs, larger ones dilute
+LIGHT = 21  # pixels; anything smoother is taken for light
 LEAST_CHANGE = 4  # grey levels
 MEMORY = 8  # frames; the running mean has forgotten all but 1 part in 256 by then
 
@@ -54,7 +55,7 @@ class Flow:
         velocity = flow * np.array([1 / elapsed, 1 / elapsed, 1], np.float32)
         self.amount = float(np.hypot(velocity[..., 0], velocity[..., 1]).mean())
         if self._carried is None:
-            self._carried = velocity
+            self._carried = 0.85 * velocity  # Limbs have not cancelled yet.
         else:
             # Carried along with the object, swinging limbs cancel and the body's motion stays.
             near = cv2.blur(flow, (3, 3))
@@ -84,6 +85,3 @@ class Flow:
 def _without_light(grey: Picture) -> Picture:
     """Without its slow gradients, so that a passing shadow or beam does not look like motion."""
     return cv2.addWeighted(grey, 1, cv2.blur(grey, (LIGHT, LIGHT)), -1, 128)
-
-
-LIGHT = 21

@@ -31,7 +31,11 @@ class _Stopped(Exception):
 
 
 def scan_clips(
-    model: Trained, clips: Sequence[Clip], settings: ScanSettings, scratch: Path, progress: Progress
+    model: Trained,
+    clips: Sequence[Clip],
+    settings: ScanSettings,
+    scratch: Path,
+    progress: Progress,
 ) -> list[ScannedClip]:
     """Finished clips are kept in `scratch`, under names that change with anything that matters."""
     # Pictures this small cost more to share among threads than to work on.
@@ -53,7 +57,7 @@ def scan_clips(
             resumed.append(clip)
             advance(done.coverage.seconds)
             return done
-        done = scan_clip(model, clip, settings, stem, advance, 0 if workers == 1 else 2)
+        done = scan_clip(model.for_clip(clip), clip, settings, stem, advance, 0 if workers == 1 else 2)
         if not done.coverage.problems:  # A share that was away may be back next time.
             write_clip(done, stem)
         return done

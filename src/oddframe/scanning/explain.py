@@ -17,14 +17,15 @@ REPLAY_S = 8.0
 def explain(model: Trained, scan: Scan, settings: ScanSettings, event: Event) -> Explanation | None:
     """A scan keeps no pictures, so this runs the detector up to the event's peak again."""
     clip = next(clip for clip in scan.clips if clip.name == event.clip)
+    source = Clip(clip.name, clip.path)
     reader = Reader(
-        Clip(clip.name, clip.path),
+        source,
         model.predictors.geometry,
         fps=settings.fps,
         start_s=max(0.0, event.peak_seconds - REPLAY_S),
         end_s=event.peak_seconds + 0.6,
     )
-    detector = model.detector(sensitivity=settings.sensitivity, maps=True)
+    detector = model.for_clip(source).detector(sensitivity=settings.sensitivity, maps=True)
     seen, readings = None, []
     for frame in reader:
         readings += detector.push(frame)

@@ -1,11 +1,16 @@
 """Writing a finished scan, with its report."""
 
+from functools import partial
+
 from oddframe.errors import FootageError
 from oddframe.folders import OutputFolder
+from oddframe.model.trained import Trained
 from oddframe.progress import Progress
-from oddframe.report.page import Explain, write_report
+from oddframe.report.page import write_report
 from oddframe.results.folder import write_scan
 from oddframe.results.scan import Scan
+from oddframe.scanning.clip import ScanSettings
+from oddframe.scanning.explain import explain
 
 
 def check_read(scan: Scan) -> None:
@@ -16,14 +21,14 @@ def check_read(scan: Scan) -> None:
 
 
 def publish(
+    model: Trained,
     scan: Scan,
+    settings: ScanSettings,
     folder: OutputFolder,
-    explain: Explain | None,
-    *,
     media: bool,
-    fps: float | None,
     progress: Progress,
 ) -> None:
+    pictures = partial(explain, model, scan, settings)
     with folder.replace() as stage:
         write_scan(scan, stage)
-        write_report(scan, stage, explain, media=media, fps=fps, progress=progress)
+        write_report(scan, stage, pictures, media=media, fps=settings.fps, progress=progress)

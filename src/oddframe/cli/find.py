@@ -1,0 +1,24 @@
+"""`oddframe find`"""
+
+from typing import Annotated
+
+import typer
+
+from oddframe.cli.scan import NoMedia, Out, finish
+from oddframe.cli.terminal import AsJson, Bars, FootagePaths, Fps
+
+
+def find(
+    footage: FootagePaths,
+    out: Out,
+    top: Annotated[int, typer.Option(help="How many moments to report.")] = 10,
+    no_media: NoMedia = False,
+    fps: Fps = None,
+    as_json: AsJson = False,
+) -> None:
+    """With no model: judge each part of the footage by the rest, and report the strangest."""
+    from oddframe import api
+
+    with Bars() as progress:
+        result = api.find(footage, out, top=top, media=not no_media, fps=fps, progress=progress)
+    finish(result, out, as_json)

@@ -1,0 +1,158 @@
+"""`find`: the strangest moments of footage for which there is no model.
+
+The footage is cut into folds, and each is judged by predictors that learned from the others, so
+nobody can teach them that what he does is normal while he does it.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from oddframe.detection.events import describe_event, joined_runs
+from oddframe.detection.findings import Event
+from oddframe.detection.held_back import HeldBack
+from oddframe.detection.notices import scores_apart_from
+from oddframe.detection.observer import Observation, Observer, grid_size
+from oddframe.errors import FootageTooShort
+from oddframe.footage.clips import Clip
+from oddframe.footage.frame import Frame
+from oddframe.learning import learn
+from oddframe.learning.base import Allowance
+from oddframe.learning.stretches import (
+    SAMPLE_S,
+    Footage,
+    Stretch,
+    blocks,
+    sample,
+    survey,
+    total_seconds,
+)
+from oddframe.model.preset import read_preset
+from oddframe.model.trained import Predictors, Trained
+from oddframe.progress import SILENT, Progress
+from oddframe.results.scan import Scan
+
+FOLDS = 5
+BLOCKS_IN_A_FOLD = 6
+LEAST_SECONDS = 5
+LEARNING_S = 120  # of two cores, for all folds together
+WARM_UP_S = 15
+# The footage holds its anomalies, so its very top says nothing about what is normal.
+RARE_PERCENTILE = 90
+
+
+@dataclass(frozen=True)
+class Judges(Trained):
+    """A model for each clip. They differ only in which fold's predictors judge which part."""
+
+    folds: Sequence[tuple[list[Stretch], Predictors]] = ()
+
+    def for_clip(self, clip: Clip) -> Trained:
+        turns = [
+            (min(part.start for part in parts if part.clip == clip), predictors)
+            for parts, predictors in self.folds
+            if any(part.clip == clip for part in parts)
+        ]
+        first = self.predictors
+        relay = _Relay(
+            first.preset, first.geometry, first.view, first.fitted, tuple(turns) or ((0, first),)
+        )
+        return Trained(relay, self.calibration, self.held_back)
+
+
+@dataclass(frozen=True)
+class _Relay(Predictors):
+    turns: tuple[tuple[float, Predictors], ...] = ()
+
+    def observer(self) -> Observer:
+        return _RelayObserver(self.turns)
+
+
+class _RelayObserver(Observer):
+    """Hands over at each fold's start, to an observer that has been watching for a while."""
+
+    def __init__(self, turns: Sequence[tuple[float, Predictors]]) -> None:
+        self._turns = [(start, predictors.observer()) for start, predictors in turns]
+
+    def push(self, frame: Frame) -> Observation:
+        while len(self._turns) > 1 and frame.seconds >= self._turns[1][0]:
+            del self._turns[0]
+        for start, observer in self._turns[1:]:
+            if frame.seconds >= start - WARM_UP_S:
+                observer.push(frame)
+        return self._turns[0][1].push(frame)
+
+
+def appoint_judges(clips: Sequence[Clip], fps: float | None, progress: Progress) -> Judges:
+    whole, probes, _ = survey(clips, fps, most=len(clips))
+    total = total_seconds(whole)
+    if total < LEAST_SECONDS:
+        raise FootageTooShort(
+            f"The footage is {total:.1f} s long, too little to compare with itself; "
+            f"give at least {LEAST_SECONDS} s."
+        )
+    plan = learn.Plan(read_preset("find"), fps=fps)
+    source = learn.commonest(probes)
+    footage = Footage(plan.preset.geometry(source), fps)
+    affordable_s = LEARNING_S / FOLDS / learn.cost_of_a_second(source, footage.geometry)
+    parts = blocks(whole, max(total / FOLDS / BLOCKS_IN_A_FOLD, min(total / FOLDS, SAMPLE_S)))
+    ends = np.cumsum([part.seconds for part in parts])
+    fold_of = ((ends - [part.seconds / 2 for part in parts]) / total * FOLDS).astype(int)
+    progress.start("Learning each part from the others", len(set(fold_of.tolist())))
+    folds, seen = [], []
+    for fold in dict.fromkeys(fold_of.tolist()):
+        inside = fold_of == fold
+        own = [part for part, mine in zip(parts, inside, strict=True) if mine]
+        # Whoever crosses the fold's edge is in its neighbours too.
+        near = inside if inside.sum() < 3 else np.convolve(inside, [1, 1, 1], "same") > 0
+        others = [part for part, close in zip(parts, near, strict=True) if not close]
+        stretches = sample(others, affordable_s, SAMPLE_S)
+        predictors = learn.fit_predictors(footage, stretches, plan, Allowance, SILENT)
+        folds.append((own, predictors))
+        seen.append((predictors, sample(own, affordable_s / 4, 2 * SAMPLE_S)))
+        progress.advance(1)
+    numbers = {part: n for n, part in enumerate(part for _, parts in seen for part in parts)}
+    held_back = HeldBack.gather(
+        [channel.name for channel in plan.preset.channels],
+        grid_size(footage.geometry),
+        (
+            (numbers[stretch], observation)
+            for predictors, stretches in seen
+            for stretch, observation in learn.observe(predictors, footage, stretches)
+        ),
+    )
+    calibration, _ = held_back.calibrate(
+        plan.preset.channels, footage.geometry.rate, RARE_PERCENTILE
+    )
+    return Judges(folds[0][1], replace(calibration, alarm=1.0), held_back, folds=folds)
+
+
+def top_moments(scan: Scan, model: Trained, count: int) -> list[Event]:
+    """The highest peaks, worst first, each with the frames around it that are nearly as high."""
+    channels = model.predictors.preset.channels
+    total = sum(clip.coverage.seconds for clip in scan.clips)
+    apart_s = min(max(total / count / 10, 1), 30)
+    moments = []
+    for clip in scan.clips:
+        notices = [notice for notice in scan.notices if notice.clip == clip.name]
+        scores, seconds = scores_apart_from(notices, clip.readings, channels), clip.readings.seconds
+        for _ in range(count if len(scores) else 0):
+            if (level := 0.5 * float(scores.max())) <= 0:
+                break
+            first, last = next(
+                (first, last)
+                for first, last in joined_runs(seconds, scores > level, apart_s)
+                if scores[first : last + 1].max() == scores.max()
+            )
+            moments.append(
+                describe_event(
+                    clip.name, clip.readings, clip.coverage, channels, (first, last), level
+                )
+            )
+            scores[
+                (seconds > seconds[first] - apart_s) & (seconds < seconds[last] + apart_s)
+            ] = -math.inf
+    moments.sort(key=lambda moment: -moment.peak)
+    return [replace(moment, number=rank) for rank, moment in enumerate(moments[:count], 1)]
