@@ -3,6 +3,7 @@
 import os
 import sys
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -19,7 +20,7 @@ def extra(name):
 
 
 def transformers_that(load):
-    return SimpleNamespace(DetrForObjectDetection=SimpleNamespace(from_pretrained=load))
+    return Mock(DetrForObjectDetection=Mock(from_pretrained=load))
 
 
 @pytest.mark.parametrize(

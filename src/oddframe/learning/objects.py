@@ -5,8 +5,9 @@ Their weights are downloaded on first use. Pictures never leave the machine.
 
 import importlib
 import os
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,9 @@ def detector(name: str) -> Callable[[Picture], Array]:
 class Detr:
     def __init__(self) -> None:
         transformers = _extra("transformers")
+        # Or it lists the checkpoint's unused counters as if something were wrong.
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
         with _downloading(DETR):
             self._network = transformers.DetrForObjectDetection.from_pretrained(
                 DETR, use_safetensors=True
@@ -100,7 +104,8 @@ def _extra(name: str) -> Any:
 @contextmanager
 def _downloading(name: str) -> Iterator[None]:
     try:
-        yield
+        with redirect_stdout(sys.stderr):  # PyTorch announces a download where results go.
+            yield
     except OSError as error:
         raise ModelError(
             f"Cannot get the weights of {name} ({str(error).strip().splitlines()[0][:120]}); "
