@@ -2,7 +2,7 @@ PYTHON ?= python3
 DATA ?= ../shared/data
 BIN := .venv/bin
 
-.PHONY: install demo test
+.PHONY: install demo test bench accuracy robustness
 
 install: .venv/installed
 
@@ -20,3 +20,17 @@ test: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q
+
+# These read real footage from DATA. Run one at a time, on an otherwise idle machine.
+bench: install .bench/dvr-scan/bin/dvr-scan
+	$(BIN)/python benchmarks/speed.py $(DATA) --dvr-scan .bench/dvr-scan/bin/dvr-scan
+
+.bench/dvr-scan/bin/dvr-scan:
+	$(PYTHON) -m venv .bench/dvr-scan
+	.bench/dvr-scan/bin/pip install --quiet dvr-scan-headless
+
+accuracy: install
+	$(BIN)/python benchmarks/accuracy.py $(DATA)
+
+robustness: install
+	PYTHONPATH=tests $(BIN)/python benchmarks/robustness.py $(DATA)

@@ -23,7 +23,8 @@ def stepped(settings, side=32):
     torch.manual_seed(0)
     gan = StemGanTraining(settings)
     optimisers = [adam(n, 2e-4, settings.training) for n in (gan.generator, gan.discriminator)]
-    losses = gan.step(torch.rand(5, 1, 3, side, side) * 2 - 1, *optimisers)
+    run = torch.rand(5, 1, 3, side, side) * 2 - 1
+    losses = gan.step(run[:4], run[4:], *optimisers)
     moves = [max((int(s["step"]) for s in o.state.values()), default=0) for o in optimisers]
     return gan, losses, moves
 

@@ -39,17 +39,15 @@ def info(
 
 
 def say_model(model: "Model") -> None:
-    from oddframe.report.wording import duration, timecode
+    from oddframe.report.wording import counted, duration, timecode
 
     described = model.info
     summary, geometry = described["summary"], described["geometry"]
     say(f"Model:        {model.path} (preset {described['settings']['name']})")
+    say("Sees:         {width} x {height}, {rate:.3g} frames a second".format(**geometry))
     say(
-        f"Sees:         {geometry['width']} x {geometry['height']}, {geometry['rate']:.3g} frames a second"
-    )
-    say(
-        f"Footage:      {duration(summary['seconds'])} in {summary['clips']} "
-        f"clip{'s' * (summary['clips'] != 1)}; learned from {duration(summary['learned_seconds'])}, "
+        f"Footage:      {duration(summary['seconds'])} in {counted(summary['clips'], 'clip')}; "
+        f"learned from {duration(summary['learned_seconds'])}, "
         f"alarm level set on another {duration(summary['held_back_seconds'])}"
     )
     say(f"Channels:     {', '.join(described['calibration']['typical'])}")
@@ -63,9 +61,9 @@ def say_model(model: "Model") -> None:
         "--seed": summary["seed"],
         "--sample": summary["sample_minutes"],
     }
-    say(
-        f"To repeat:    {' '.join(f'{key} {value}' for key, value in repeat.items() if value is not None)}"
-    )
+    options = [f"{key} {value}" for key, value in repeat.items() if value is not None]
+    options += ["--remove-outliers"] * ("error_curve" in summary)
+    say(f"To repeat:    {' '.join(options)}")
     dropped = [
         f"{d['clip']} {timecode(d['start'])} to {timecode(d['end'])}: {d['why']}"
         for d in summary["dropped"]

@@ -96,12 +96,10 @@ def finish(result: "Scan", out: Path, as_json: bool) -> None:
 
 
 def _say_scan(result: "Scan", out: Path) -> None:
-    from oddframe.report.wording import duration, timecode
+    from oddframe.report.wording import headline, timecode
 
     count = len(result.events)
-    covered = duration(sum(clip.coverage.covered_seconds for clip in result.clips))
-    scope = "of footage" if result.complete else "that could be read"
-    say(f"{count or 'No'} event{'s' * (count != 1)} in {covered} {scope}.")
+    say(f"{headline(result)}.")
     worst = sorted(result.events, key=lambda event: -event.peak)[:LISTED]
     if worst:
         say_table(

@@ -7,6 +7,9 @@ import numpy as np
 
 from oddframe.arrays import Array
 
+_SHARPNESS = 5  # of the bend at the typical value
+_BLEND_POWER = 4
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -16,22 +19,20 @@ class Calibration:
     forgiven: Array  # (channels, rows, columns), taken off the maps
     typical: Array
     rare: Array
+    power: Array  # above 1, a channel counts for less while it is below the alarm
     alarm: float  # the blend of levels that scores 1.0
     camera: dict[str, float]  # how the picture normally is, for notices
 
     def levels(self, values: Array) -> Array:
         """For (..., channels). Always positive, and rising, so that calm frames rank too."""
         scaled = (values - self.typical) / (self.rare - self.typical)
-        return np.maximum(scaled, 0) + np.log1p(np.exp(-SOFT * np.abs(scaled))) / SOFT
-
-
-SOFT = 5
-POWER = 3
+        level = np.maximum(scaled, 0) + np.log1p(np.exp(-_SHARPNESS * np.abs(scaled))) / _SHARPNESS
+        return np.where(level < 1, level**self.power, level)
 
 
 def blend(levels: Array) -> Array:
     """Close to the highest level, and somewhat more where channels agree. NaN is no evidence."""
-    return np.nansum(levels**POWER, axis=-1) ** (1 / POWER)
+    return np.nansum(levels**_BLEND_POWER, axis=-1) ** (1 / _BLEND_POWER)
 
 
 def sustained(window: Sequence[Array] | Array) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from oddframe.arrays import Array, Map
 from oddframe.detection.calibration import Calibration, blend, sustained
+from oddframe.detection.habit import Habit
 from oddframe.detection.observer import LOOK_AHEAD_S, Observation, Observer
 from oddframe.detection.readings import Reading
 from oddframe.detection.regions import strongest_regions
@@ -35,13 +36,16 @@ class Detector:
         self._scale = sensitivity / calibration.alarm
         self._keeps_maps = maps
         self._teaching = teaching
+        self._habit = Habit(calibration)
         self._window: deque[_Entry] = deque()
         self._waiting: deque[_Entry] = deque()
 
     def push(self, frame: Frame) -> list[Reading]:
         # Before the frame is looked at, so that nothing of it reaches a reading that is due.
         readings = self._read_until(frame.seconds - REACH_S)
-        entry = _Entry(self._observer.push(frame), self._calibration)
+        entry = _Entry(self._observer.push(frame), self._calibration, self._habit.gain)
+        for earlier in self._waiting:
+            earlier.update()
         self._window.append(entry)
         self._waiting.append(entry)
         return readings
@@ -60,7 +64,8 @@ class Detector:
         seen, calibration = entry.observation, self._calibration
         while self._window[0].observation.seconds < seen.seconds - REACH_S:
             self._window.popleft()
-        levels = calibration.levels(sustained([other.peaks() for other in self._window]))
+        self._habit.note(seen.seconds, entry.before_habit)
+        levels = calibration.levels(sustained([other.peaks for other in self._window]))
         score = float(blend(levels)) * self._scale
         if self._teaching:  # The channels stay as they are, so that it can be taught again.
             score *= self._teaching.factor(levels / calibration.alarm, seen.values)
@@ -79,37 +84,36 @@ class Detector:
     def _locate(self, entry: "_Entry", levels: Array, score: float) -> Map:
         """The rarest channel's map, scaled so that its peak is the frame's score."""
         channel = int(levels.argmax())
-        name = self._calibration.names[channel]
         nearest = min(
-            (other for other in self._window if other.peaks()[channel] > 0),
+            (other for other in self._window if other.peaks[channel] > 0),
             key=lambda other: abs(other.observation.seconds - entry.observation.seconds),
             default=None,
         )
-        forgiven = self._calibration.forgiven[channel]
         if nearest is None:
-            return np.zeros_like(forgiven)
-        values = np.maximum(nearest.observation.maps[name] - forgiven, 0)
-        return values * np.float32(score / nearest.peaks()[channel])
+            return np.zeros_like(self._calibration.forgiven[channel])
+        return np.maximum(nearest.maps[channel], 0) * np.float32(score / nearest.peaks[channel])
 
 
 class _Entry:
-    """An observation and its channels' peaks, which are worked out again if evidence came late."""
+    """An observation's maps as one array, with NaN for a channel that has no evidence."""
 
-    def __init__(self, observation: Observation, calibration: Calibration) -> None:
+    def __init__(
+        self, observation: Observation, calibration: Calibration, gain: Array | None
+    ) -> None:
         self.observation = observation
-        self._calibration = calibration
+        self._calibration, self._gain = calibration, gain
         self._maps_counted = -1
-        self._peaks = np.empty(0)
+        self.update()
 
-    def peaks(self) -> Array:
-        maps = self.observation.maps
-        if self._maps_counted != len(maps):
-            self._maps_counted = len(maps)
-            pairs = zip(self._calibration.names, self._calibration.forgiven, strict=True)
-            self._peaks = np.array(
-                [
-                    (maps[name] - forgiven).max() if name in maps else np.nan
-                    for name, forgiven in pairs
-                ]
-            )
-        return self._peaks
+    def update(self) -> None:
+        """Takes in evidence that came late."""
+        given = self.observation.maps
+        if self._maps_counted == len(given):
+            return
+        self._maps_counted = len(given)
+        self.before_habit = np.empty_like(self._calibration.forgiven)
+        for channel, name in enumerate(self._calibration.names):
+            self.before_habit[channel] = given.get(name, np.nan)
+        self.before_habit -= self._calibration.forgiven
+        self.maps = self.before_habit if self._gain is None else self.before_habit * self._gain
+        self.peaks = self.maps.max(axis=(1, 2))

@@ -10,7 +10,7 @@ from oddframe.detection.readings import Readings
 from oddframe.footage.coverage import Coverage
 from oddframe.predictors.base import Channel
 
-STAYS_S = 0.4  # above the alarm without a pause, for an event to start
+STAYS_S = 0.6  # above the alarm without a pause, for an event to start
 CLEARLY_BELOW = 0.8
 CALM_S = 2.0  # clearly below, for an event to end
 LONGEST_LULL_S = 10.0  # below the alarm at all; a score that hovers must not hold an event open

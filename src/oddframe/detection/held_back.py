@@ -15,6 +15,8 @@ from oddframe.predictors.base import Channel
 
 LEAST_FRAMES = 10  # with evidence, for a channel to have a scale
 MOMENT_S = 10.0
+WELL_CLEAR = 1.4  # times the next highest moment, for one to be taken as not normal
+HALF_TRUSTED_S = 1800  # of held-back footage
 PSNR = "psnr."  # how the names of those values begin
 _ROWS_AT_ONCE = 2048
 
@@ -85,23 +87,33 @@ class HeldBack:
     ) -> tuple[Calibration, Flags]:
         """Also gives the frames that were left out because they were plainly not normal."""
         present = (~np.isnan(self.places[:, :, 0, 0]))[self.rows].sum(axis=0)
-        usable = [c for c in channels if present[self.names.index(c.name)] >= LEAST_FRAMES]
-        if not usable:
+        measured = [c for c in channels if present[self.names.index(c.name)] >= LEAST_FRAMES]
+        # One that needs longer stretches than there were still has its floor to go by.
+        usable = [channel for channel in channels if channel in measured or channel.floor]
+        if not measured:
             raise FootageTooShort(
                 "No held-back stretch was long enough to set the alarm level; "
                 "add longer recordings from this camera."
             )
         floors = np.array([channel.floor for channel in usable])
-        dropped = self._outliers(self._values(usable, self._forgiven(usable, None)), floors)
-        forgiven = self._forgiven(usable, dropped)
+        margins = np.array([channel.margin for channel in usable])
+        # Minutes say little about what is rare at each place, or about what is still to come.
+        trust = len(self.rows) / (len(self.rows) + HALF_TRUSTED_S * rate)
+        dropped = self._outliers(
+            self._values(usable, trust * self._forgiven(usable, None)), floors, rate
+        )
+        forgiven = trust * self._forgiven(usable, dropped)
         values = self._values(usable, forgiven)[~dropped]
         values[0] = np.where(np.isnan(values).all(axis=0), 0, values[0])
         typical, rare = np.nanpercentile(values, [50, percentile], axis=0)
-        rare = np.maximum.reduce([rare, floors, typical * LEAST_SPREAD + 1e-6])
+        rare = np.maximum.reduce(
+            [rare * (trust + (1 - trust) * margins), floors, 1.1 * typical + 1e-6]
+        )
+        power = np.array([channel.power for channel in usable]) + 2 * (1 - trust) * (margins > 1)
         names = tuple(channel.name for channel in usable)
         on_grid = forgiven.repeat(2, axis=1).repeat(2, axis=2)
         camera = usual_camera(self.camera[~dropped], rate)
-        scaled = Calibration(names, on_grid, typical, rare, 1, camera)
+        scaled = Calibration(names, on_grid, typical, rare, power, 1, camera)
         return replace(scaled, alarm=max(1.0, float(blend(scaled.levels(values)).max()))), dropped
 
     def _forgiven(self, channels: Sequence[Channel], dropped: Flags | None) -> Array:
@@ -132,11 +144,15 @@ class HeldBack:
             values.append(sustained(padded[np.where(window < stop[:, None], window, -1)]))
         return np.concatenate(values)
 
-    def _outliers(self, values: Array, floors: Array) -> Flags:
+    def _outliers(self, values: Array, floors: Array, rate: float) -> Flags:
         """The few moments that stand well clear of all the rest on some channel."""
-        moments = self._split(self.stretches * 1e9 + self.seconds // MOMENT_S)
+        moments = [
+            moment
+            for frames in self._split(self.stretches)
+            for moment in np.array_split(frames, max(1, round(len(frames) / rate / MOMENT_S)))
+        ]
         peaks = np.array([np.nan_to_num(values[frames]).max(axis=0) for frames in moments])
-        most = 2 + len(moments) // 50 if len(moments) >= 12 else 0
+        most = min(2 + len(moments) // 50, len(moments) // 3)
         dropped = np.zeros(len(values), bool)
         for column, floor in zip(peaks.T, floors, strict=True):
             order = np.argsort(-column)[: most + 1]
@@ -157,7 +173,3 @@ def _table(frames: Sequence[dict[str, float]]) -> Array:
     names = sorted({name for values in frames for name in values})
     rows = [tuple(values.get(name, np.nan) for name in names) for values in frames]
     return np.array(rows, [(name, "f4") for name in names]) if names else np.empty(0)
-
-
-LEAST_SPREAD = 1.1
-WELL_CLEAR = 1.5

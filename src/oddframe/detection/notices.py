@@ -18,6 +18,7 @@ NO_FLICKER = 0.02  # grey levels from frame to frame; a live sensor's noise alon
 FROZEN_AFTER_S = 10.0
 ONE_LIGHTING_S = 60.0  # switches closer than this are one notice, as at dusk
 EDGE_S = 1.0
+UNSURE = 2  # times the alarm level, for motion to count in a view that was not learned
 
 _MESSAGES = {
     "covered": "The lens is covered, or it is too dark to see.",
@@ -116,10 +117,10 @@ def scores_apart_from(
     for notice in notices:
         if notice.kind == "lighting":
             continue
-        if notice.kind != "frozen":
-            # What stays is seen through a median, which remembers the trouble for some seconds.
-            during = (seconds >= notice.start) & (seconds <= notice.end + 5 * EDGE_S)
-            scores[during] = np.max([np.nan_to_num(c[during]) for c in telling] or [0], axis=0)
+        # What stays is seen through a median, which remembers the trouble for some seconds.
+        during = (seconds >= notice.start) & (seconds <= notice.end + 5 * EDGE_S)
+        motion = np.max([np.nan_to_num(c[during]) for c in telling] or [0], axis=0)
+        scores[during] = motion / UNSURE
         for edge in notice.start, notice.end:
             if seconds[0] < edge < seconds[-1]:
                 scores[np.abs(seconds - edge) <= EDGE_S] = 0

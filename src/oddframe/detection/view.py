@@ -18,6 +18,8 @@ LARGEST_SHAKE = 0.04  # of the longer side; beyond it the camera has been moved
 SHIFT_NOISE = 0.12  # pixels of the thumbnail
 LONGEST_REPEAT_S = 0.45
 LIGHT_STEP = 0.08  # in log brightness, from one frame to the next
+# When the picture last changed, in how many pixels, and by how much on average.
+_NO_MOVE: tuple[float, int, float] = (-math.inf, 0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Steadier:
         self._corners = cv2.goodFeaturesToTrack(self._reference, 24, 0.05, 6)
         self._before: tuple[Picture, Picture] | None = None
         self._second = -1
-        self._moved_at = -math.inf
+        self._last_move = _NO_MOVE
         self._shift = np.zeros(2)
         self._shifts: deque[tuple[float, Array]] = deque()
         self.values: dict[str, float] = {}  # about the latest frame, for notices
@@ -71,12 +73,12 @@ class Steadier:
             frame = blanked(frame, self._watched)
         small = thumbnail(frame.grey, self._geometry)
         before, self._before = self._before, (frame.grey, small)
-        flicker, still, switched, broken = math.nan, False, False, frame.after_break
+        flicker, changed, switched, broken = math.nan, frame.grey.size, False, frame.after_break
         if before is not None and not broken:
             change = cv2.absdiff(frame.grey, before[0])
             flicker = cv2.mean(change)[0]
-            change = cv2.blur(change, (3, 3))
-            still = cv2.minMaxLoc(change)[1] <= 6 + 3 * min(flicker, 1)
+            changed = np.count_nonzero(cv2.blur(change, (3, 3)) > int(6 + 3 * min(flicker, 1)))
+        still = not changed
         values = dict(self.values)
         if not still or frame.second != self._second:
             values |= self._measure(frame.grey, small, frame.seconds)
@@ -86,10 +88,14 @@ class Steadier:
         self.values = values | {"view.flicker": flicker, "view.switch": float(switched)}
         if not self._steady:
             return frame
-        if not still:
-            self._moved_at = frame.seconds
-        elif flicker < 0.25 and frame.seconds - self._moved_at < LONGEST_REPEAT_S:
+        # Coded again, a repeat is not quite the same, but nothing stops as suddenly as it does.
+        moved_at, moved, flickered = self._last_move
+        sudden = changed <= 0.05 * moved and flicker < max(0.25, 0.3 * flickered)
+        if sudden and frame.seconds - moved_at < LONGEST_REPEAT_S:
             return None
+        if changed:
+            ordinary = not (broken or switched or before is None or changed > frame.grey.size / 4)
+            self._last_move = (frame.seconds, changed, flicker) if ordinary else _NO_MOVE
         picture = _shifted_back(frame.picture, self._shift)
         return Frame(picture, frame.index, frame.seconds, broken or switched, still)
 
@@ -100,7 +106,8 @@ class Steadier:
         seen = _shifted_back(seen, shift)
         detail = float(np.linalg.norm(seen))
         fine = cv2.norm(cv2.Laplacian(grey, cv2.CV_16S), cv2.NORM_L1) / grey.size
-        coarse = cv2.norm(cv2.Laplacian(small, cv2.CV_16S), cv2.NORM_L1) / small.size
+        shapes = small[::3, ::3]
+        coarse = cv2.norm(cv2.Laplacian(shapes, cv2.CV_16S), cv2.NORM_L1) / shapes.size
         return {
             "view.match": float((self._looks @ seen.ravel()).max()) / (detail + 1e-6),
             "view.detail": detail / math.sqrt(seen.size),

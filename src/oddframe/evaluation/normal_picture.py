@@ -34,14 +34,18 @@ def normal_picture(model: Trained, folder: Path) -> None:
         _arrows(axes[1], motion["headings"], width, height)
         axes[2].set_title("Usual top speed, against the picture's median")
         relative = motion["top_speed"] / np.median(motion["top_speed"])
-        figure.colorbar(axes[2].imshow(relative, "plasma", alpha=visited, extent=extent), shrink=0.7)
+        figure.colorbar(
+            axes[2].imshow(relative, "plasma", alpha=visited, extent=extent), shrink=0.7
+        )
     figure.savefig(folder / "normal.png", dpi=110)
 
 
 def _arrows(panel: Axes, headings: Array, width: int, height: int) -> None:
     """One for each heading that has a good share of a place's traffic."""
     rows, columns = headings.shape[:2]
-    common = (headings > 0.25 * headings.sum(axis=2, keepdims=True)) & (headings > 0.05 * headings.max())
+    common = (headings > 0.25 * headings.sum(axis=2, keepdims=True)) & (
+        headings > 0.05 * headings.max()
+    )
     row, column, heading = np.nonzero(common[1::3, 1::3])
     angle = heading * 2 * np.pi / HEADINGS
     x, y = (3 * column + 1.5) * width / columns, (3 * row + 1.5) * height / rows

@@ -23,7 +23,7 @@ class ExemplarLearner:
         self._stretch: Stretch | None = None
         self._times: list[tuple[Stretch, float]] = []
         rng = np.random.default_rng(job.seed)
-        places = self._patches.size[0] * self._patches.size[1] // PATCH**2
+        places = self._patches.count
         inherited = job.earlier.arrays if job.earlier and job.extend else {}
         self._choosers = {
             channel.name: _Chooser(
@@ -53,7 +53,9 @@ class ExemplarLearner:
         arrays, one_offs = {}, set()
         for name, chooser in self._choosers.items():
             if chooser.offered:
-                arrays[name], times = chooser.choose(occasions)
+                arrays[name], unrest, times = chooser.choose(occasions)
+                if name == "lasting":
+                    arrays["unrest"] = unrest
                 one_offs |= times
         return Fitted(arrays, record={"dropped": self._moments(one_offs)})
 
@@ -110,34 +112,40 @@ class _Chooser:
             )
             self._filled[place] = len(kept)
 
-    def choose(self, occasions: Array) -> tuple[Array, set[int]]:
-        """The exemplars, and the times of the one-offs that were left out."""
+    def choose(self, occasions: Array) -> tuple[Array, Array, set[int]]:
+        """The exemplars; how new each patch is on a usual occasion; the times of the one-offs."""
         typical = min(self.offered, self._typical.shape[1])
         count = min(self._count, typical + int(self._filled.max()))
-        chosen, one_offs = [], set()
+        enough = len(set(occasions.tolist()) - {_INHERITED}) >= LEAST_OCCASIONS
+        chosen, unrest, one_offs = [], [], set()
         for place, filled in enumerate(self._filled):
             patches = np.vstack([self._typical[place, :typical], self._noted[place, :filled]])
             times = np.concatenate([self._typical_times[:typical], self._times[place, :filled]])
             distances = _distances(patches)
-            odd = self._one_offs(distances, occasions[times], len(set(occasions.tolist())))
+            novelty, worst = _novelty(distances, occasions[times])
+            ranked = np.unique(np.append(worst, 0))[::-1]
+            unrest.append(np.median(worst[:typical]))
+            # One or two occasions that were far stranger here than any other.
+            third = ranked[:3][-1]
+            odd = (
+                enough
+                & (worst > max(self._floor, 2 * third))
+                & (novelty > max(self._floor / 2, third))
+            )
             one_offs |= set(times[odd].tolist())
             seeds = max(1, int((~odd[:typical]).sum()))
             kept = _farthest_apart(distances[~odd][:, ~odd], seeds, count)
             chosen.append(patches[~odd][np.resize(kept, count)])
-        return np.stack(chosen), one_offs
+        return np.stack(chosen), np.array(unrest, np.float32), one_offs
 
-    def _one_offs(self, distances: Array, occasions: Array, occasion_count: int) -> Array:
-        """Patches of the one or two occasions that were far stranger here than any other."""
-        odd = np.zeros(len(occasions), bool)
-        apart = occasions[:, None] != occasions
-        if occasion_count <= LEAST_OCCASIONS or not apart.any():
-            return odd
-        novelty = np.where(apart, distances, np.inf).min(axis=1) * (occasions != _INHERITED)
-        worst = np.zeros(occasions.max() + 3)
-        np.maximum.at(worst, occasions, novelty)
-        third = np.sort(worst)[-3]
-        guilty = worst[occasions] > max(self._floor, 2 * third)
-        return guilty & (novelty > max(self._floor / 2, third))
+
+def _novelty(distances: Array, occasions: Array) -> tuple[Array, Array]:
+    """For each patch, its distance from all other occasions, and the greatest such in its own."""
+    novelty = np.where(occasions[:, None] != occasions, distances, np.inf).min(axis=1)
+    novelty[(occasions == _INHERITED) | np.isinf(novelty)] = 0
+    worst = np.zeros(occasions.max() + 2)
+    np.maximum.at(worst, occasions, novelty)
+    return novelty, worst[occasions]
 
 
 def _distances(patches: Array) -> Array:

@@ -185,7 +185,7 @@ def hold_back(
 def observe(
     predictors: Predictors, footage: Footage, stretches: Sequence[Stretch]
 ) -> Iterator[tuple[Stretch, Observation]]:
-    """Each frame's evidence, complete: it is given only once lagging predictors have added theirs."""
+    """Each frame's evidence, given only once lagging predictors have added theirs."""
     frames = prefetched(footage.frames(stretches), 16)
     for stretch, of_stretch in groupby(frames, key=lambda pair: pair[0]):
         observer = predictors.observer()

@@ -32,10 +32,10 @@ class MotionLearner:
             self._headings += job.earlier.arrays["headings"]
 
     def observe(self, stretch: Stretch, frame: Frame) -> None:
-        sustained = self._flow.push(frame)
-        if sustained is None or not sustained.any():
+        movement = self._flow.push(frame)
+        if movement is None or movement is self._flow.at_rest:
             return
-        speed, heading = speed_and_heading(sustained)
+        speed, heading = speed_and_heading(movement.velocity)
         rows, columns = np.nonzero(speed > MOVING)
         self._headings[rows, columns, heading[rows, columns]] += 1 / self._rate
         fastest = cv2.dilate(speed, np.ones((CELL, CELL)), anchor=(0, 0))[::CELL, ::CELL]

@@ -102,7 +102,7 @@ class StreamTraining(nn.Module):
         self.stream = stream
         self.generator = Generator(stream, settings.size, activation)
         self.discriminator = Discriminator(stream, settings.size, activation)
-        self._weights, self._judged = settings.losses, settings.judged
+        self._weights, self._judged = settings.losses, settings.training.judged
         self._discriminator_steps = settings.training.discriminator_steps
 
     def step(

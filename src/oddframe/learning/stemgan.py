@@ -27,13 +27,15 @@ from oddframe.predictors.base import Fitted
 from oddframe.predictors.imaging import resized
 from oddframe.predictors.stemgan import WINDOW, StemGanSettings
 
+FASTEST = 4  # times the true pace, of hurried samples
+
 
 class StemGanLearner:
     def __init__(self, settings: StemGanSettings, job: Job) -> None:
         self._settings, self._job = settings, job
         self._size = settings.picture_size(job.geometry)
         megabytes = 600 if settings.side is None else 100
-        length = WINDOW + settings.targets
+        length = (WINDOW + settings.targets - 1) * (FASTEST if settings.hurried else 1) + 1
         self._windows = Windows(settings.training, length, self._pictures, job, megabytes)
 
     def _pictures(self, frames: list[Frame]) -> Array:
@@ -57,7 +59,8 @@ class StemGanLearner:
         )
         with closing(self._windows.batches()) as batches:
             for _ in schedule:
-                means = schedule.note(**gan.step(as_tensor(next(batches)), *optimisers))
+                runs, actual = lesson(next(batches), settings)
+                means = schedule.note(**gan.step(runs, actual, *optimisers))
                 if means and converged(means, settings.stop_below_error):
                     break
         return Fitted({}, self._export(gan), weights_of(gan), schedule.record())
@@ -78,6 +81,17 @@ class StemGanLearner:
         return networks
 
 
+def lesson(batch: Array, settings: StemGanSettings) -> tuple[Tensor, Tensor]:
+    """Runs at their pace, and for each window in them the picture that is to be predicted."""
+    length, samples = WINDOW + settings.targets, np.arange(batch.shape[1])
+    hurried = samples >= round(len(samples) * (1 - settings.hurried))
+    pace = np.where(hurried, 2 + samples % (FASTEST - 1), 1)
+    first = (len(batch) - 1 - (length - 1) * pace) // 2
+    runs = batch[first + np.arange(length)[:, None] * pace, samples]
+    answers = np.arange(settings.targets)[:, None] + np.where(hurried, 1, WINDOW)
+    return as_tensor(runs[:-1]), as_tensor(runs[answers, samples])
+
+
 class StemGanTraining(nn.Module):
     """Both networks, and one round of their game."""
 
@@ -87,23 +101,24 @@ class StemGanTraining(nn.Module):
         self.discriminator = patchgan(3, settings.size.discriminator)
         self._weights = settings.losses
         self._discriminator_steps = settings.training.discriminator_steps
+        self._judged = settings.training.judged
 
     def step(
-        self, runs: Tensor, generating: torch.optim.Optimizer, judging: torch.optim.Optimizer
+        self,
+        runs: Tensor,
+        actual: Tensor,
+        generating: torch.optim.Optimizer,
+        judging: torch.optim.Optimizer,
     ) -> dict[str, Tensor]:
-        # Cuboids such as 20 x 20 must survive three halvings, and the discriminator's.
-        height, width = runs.shape[-2:]
-        if height % 8 or width % 8 or min(height, width) < 24:
-            extra = [max(-side % 8, 24 - side) for side in (width, height)]
-            runs = F.pad(runs, (0, extra[0], 0, extra[1], 0, 0), mode="replicate")
-        actual = runs[WINDOW:].flatten(0, 1)
-        predicted = self.generator(runs[:-1])
+        predicted = self.generator(_padded(runs))
+        actual = _padded(actual).flatten(0, 1)
         losses = {
             "intensity": F.mse_loss(predicted, actual),
             "gradient": gradient_loss(predicted, actual),
         }
         measures = {}
         if self._weights.adversarial:
+            actual, predicted = actual[: self._judged], predicted[: self._judged]
             for _ in range(self._discriminator_steps):
                 # In one batch, or batch statistics alone would give the answer away.
                 real, fake = self.discriminator(torch.cat([actual, predicted.detach()])).chunk(2)
@@ -116,6 +131,12 @@ class StemGanTraining(nn.Module):
         weighted = [getattr(self._weights, name) * loss for name, loss in losses.items()]
         descend(generating, torch.stack(weighted).sum())
         return losses | measures
+
+
+def _padded(runs: Tensor) -> Tensor:
+    """Cuboids such as 20 x 20 must survive three halvings, and the discriminator's."""
+    right, below = (max(-side % 8, 24 - side) for side in runs.shape[:-3:-1])
+    return F.pad(runs, (0, right, 0, below, 0, 0), mode="replicate") if right or below else runs
 
 
 def gradient_loss(predicted: Tensor, actual: Tensor) -> Tensor:

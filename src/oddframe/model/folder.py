@@ -111,7 +111,9 @@ def _contents(model: Trained) -> dict[str, bytes]:
     predictors = model.predictors
     files = {
         "view.npz": _packed(vars(predictors.view)),
-        "calibration.npz": _packed({"forgiven": model.calibration.forgiven}),
+        "calibration.npz": _packed(
+            {"forgiven": model.calibration.forgiven, "power": model.calibration.power}
+        ),
         "held-back.npz": _packed(vars(model.held_back)),
     }
     if model.teaching:
@@ -202,7 +204,7 @@ def _assemble(index: _Index, files: Mapping[str, bytes]) -> Trained:
     rare = np.array([index.calibration.rare[name] for name in names])
     if not (rare > typical).all() or not {*names} <= {c.name for c in index.settings.channels}:
         raise ValueError("its calibration does not fit its channels")
-    forgiven = _unpacked(files["calibration.npz"])["forgiven"]
+    arrays = _unpacked(files["calibration.npz"])
     held_back = _unpacked(files["held-back.npz"])
     taught = files.get("teaching.npz")
     geometry = Geometry(**index.geometry.model_dump())
@@ -210,9 +212,10 @@ def _assemble(index: _Index, files: Mapping[str, bytes]) -> Trained:
         Predictors(index.settings, geometry, View(**_unpacked(files["view.npz"])), fitted),
         Calibration(
             names,
-            forgiven,
+            arrays["forgiven"],
             typical,
             rare,
+            arrays["power"],
             index.calibration.alarm,
             {str(k): v for k, v in index.calibration.camera.items()},
         ),

@@ -32,8 +32,10 @@ class Preset(Settings):
     predictors: tuple[AnyPredictor, ...] = Field(min_length=1)
     side: Side = 256  # the longer side of the picture, unless the source is smaller
     size: tuple[Side, Side] | None = None  # an exact width and height instead
-    rate: float = Field(10, ge=1, le=120)  # about this many frames a second
-    minutes: float | None = Field(None, gt=0)  # for all of learning; None reads and trains it all
+    rate: float = Field(default=10, ge=1, le=120)  # about this many frames a second
+    minutes: float | None = Field(
+        default=None, gt=0
+    )  # for all of learning; None reads and trains it all
     steady: bool = True  # take out shake, repeated frames and switched lights
 
     @model_validator(mode="after")
@@ -77,7 +79,8 @@ def read_preset(name: str | Path) -> Preset:
         text = (_BUILT_IN / f"{name}.yaml").read_bytes()
     elif not path.is_file():
         raise UsageError(
-            f"There is no preset {name}; give a YAML file or one of {', '.join(built_in_presets())}."
+            f"There is no preset {name}; give a YAML file or one of "
+            f"{', '.join(built_in_presets())}."
         )
     elif path.stat().st_size > LARGEST_FILE:
         raise TableError(f"{path} is over 100 MB, which no preset is; check the path.")

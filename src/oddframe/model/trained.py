@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from oddframe.arrays import Array
+from oddframe.detection import habit
 from oddframe.detection.calibration import Calibration
 from oddframe.detection.detector import Detector
 from oddframe.detection.held_back import HeldBack
@@ -32,7 +33,8 @@ class Predictors:
     @property
     def lead_in_s(self) -> float:
         """A reading depends on no more of the recording before it than this."""
-        return max(predictor.lead_in_s for predictor in self.preset.predictors) + 5
+        longest = max(predictor.lead_in_s for predictor in self.preset.predictors)
+        return longest + habit.LEAD_IN_S + 5
 
     def observer(self) -> Observer:
         started = [

@@ -29,6 +29,12 @@ class Channel:
     # The least value, in the channel's own unit, that may raise the alarm. Without it, footage
     # in which nothing happens would make a shadow or a moth an event.
     floor: float = 0.0
+    # A channel of novelty has a margin above 1. Normal life keeps bringing new things, so with
+    # little footage it must exceed the most that was seen by this factor, and below the alarm it
+    # counts for little.
+    margin: float = 1.0
+    # Above 1, it counts for still less below the alarm: weak signs of it are everyday life.
+    power: float = 1.0
     # This share of each place's usual top value is forgiven there, as for a screen or a tree.
     forgiven: float = 0.0
     # Means nothing once the camera looks somewhere else.
@@ -77,7 +83,7 @@ class PredictorSettings(Settings):
     @property
     def lead_in_s(self) -> float:
         """Frames older than this have no effect on the evidence."""
-        return 5.0
+        return 10.0
 
     @abstractmethod
     def start(

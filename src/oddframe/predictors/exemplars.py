@@ -30,13 +30,20 @@ _LASTING_POOL = 5
 
 _CHANNELS = {
     "appearance": Channel(
-        "appearance", "an unfamiliar object", floor=0.5, forgiven=0.5, needs_view=True, vague=True
+        "appearance",
+        "an unfamiliar object",
+        floor=0.5,
+        margin=1.15,
+        forgiven=0.3,
+        needs_view=True,
+        vague=True,
     ),
     "lasting": Channel(
         "lasting",
         "something left behind or moved",
         floor=0.4,
-        forgiven=0.5,
+        margin=1.5,
+        power=8,
         needs_view=True,
         variant=("restless", "someone staying too long"),
     ),
@@ -46,12 +53,11 @@ _CHANNELS = {
 class ExemplarSettings(PredictorSettings):
     kind: Literal["exemplars"] = "exemplars"
     use: tuple[Literal["appearance", "lasting"], ...] = Field(
-        ("appearance", "lasting"), min_length=1
+        default=("appearance", "lasting"), min_length=1
     )
-    exemplars: int = Field(384, ge=1, le=4096)  # for each patch and channel
-    accept_after_s: float = Field(
-        180, ge=30, le=3600
-    )  # a change that stays is then part of the scene
+    exemplars: int = Field(default=384, ge=1, le=4096)  # for each patch and channel
+    # A change that stays is then part of the scene.
+    accept_after_s: float = Field(default=120, ge=30, le=3600)
 
     @property
     def channels(self) -> tuple[Channel, ...]:
@@ -72,13 +78,14 @@ class Patches:
 
     def __init__(self, geometry: Geometry) -> None:
         self.size = size_within(geometry, SIDE, PATCH)
+        self.count = self.size[0] * self.size[1] // PATCH**2
         self._seconds: deque[tuple[int, Array, Picture]] = deque()
         self._second: int | None = None
 
     def of(self, frame: Frame) -> Array:
-        width, height = self.size
-        tiles = texture(resized(frame.grey, self.size)).reshape(-1, PATCH, width // PATCH, PATCH)
-        return tiles.swapaxes(1, 2).reshape(width * height // PATCH**2, -1)
+        seen = texture(resized(frame.grey, self.size))
+        tiles = seen.reshape(-1, PATCH, self.size[0] // PATCH, PATCH)
+        return tiles.swapaxes(1, 2).reshape(self.count, -1)
 
     def as_picture(self, patches: Array) -> Map:
         width, height = self.size
@@ -102,9 +109,7 @@ class Patches:
     def restless(self, strange: Map) -> bool:
         """Whether the strangest place kept changing, as a person does and a bag does not."""
         greys = [grey for _, _, grey in self._seconds][-4:]
-        steps = [
-            cv2.absdiff(before, after) for before, after in pairwise(greys)
-        ]
+        steps = [cv2.absdiff(before, after) for before, after in pairwise(greys)]
         always = cv2.blur(
             np.minimum.reduce([cv2.dilate(s, np.ones((5, 5))) for s in steps]), (5, 5)
         )
@@ -131,6 +136,8 @@ class Exemplars:
         self._accept_after_s = settings.accept_after_s
         self._patches = Patches(geometry)
         self._banks = {name: Bank(arrays[name]) for name in settings.use if name in arrays}
+        unrest = arrays.get("unrest", np.zeros(self._patches.count, np.float32))
+        self._unrest = self._patches.as_picture(np.repeat(unrest[:, None], PATCH**2, axis=1))
         self._snapshots: deque[tuple[int, Array]] = deque()
         self._accepted: Bank | None = None
         self._settled: deque[Array] = deque(maxlen=STAYS_S + 1)
@@ -164,7 +171,9 @@ class Exemplars:
         banks = self._banks["lasting"], earlier
         # Where people keep coming and going, the median is strange but never the same for long.
         drift = self._pooled(np.square(settled - self._settled[0]), _LASTING_POOL)
-        strange = np.maximum(self._strangeness(settled, banks, _LASTING_POOL) - drift, 0)
+        strange = np.maximum(
+            self._strangeness(settled, banks, _LASTING_POOL) - drift - self._unrest, 0
+        )
         notable = strange.max() > _CHANNELS["lasting"].floor / 2
         restless = notable and self._patches.restless(strange)
         return Evidence({"lasting": strange}, {"restless": float(restless)})

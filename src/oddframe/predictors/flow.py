@@ -1,87 +1,111 @@
 """Sustained motion: optical flow where the picture changes, averaged along its own path."""
 
-from collections import deque
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from oddframe.arrays import Array, Picture
+from oddframe.arrays import Array, Map, Picture
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.predictors.imaging import middle, resized, size_within
 
 POINTS_ACROSS = 64
 PERSON = (3, 5)  # width and height in points: smaller boxes follow limbs, larger ones dilute
-LIGHT = 21  # pixels; anything smoother is taken for light
+LIGHT = 15  # pixels; anything smoother is taken for light
 LEAST_CHANGE = 4  # grey levels
-MEMORY = 8  # frames; the running mean has forgotten all but 1 part in 256 by then
+# How much of a running mean is left after a tenth of a second.
+KEPT_BRIEFLY, KEPT_LONG = 0.5, 0.85
+FORGOTTEN_AFTER_S = 1.0  # without any change
 
 _SEARCH = {"winSize": (8, 8), "maxLevel": 2, "criteria": (3, 5, 0.1)}
 
 
-class Flow:
-    """Gives (rows, columns, 3): velocity x and y in points a second, and the share that moves.
+@dataclass(frozen=True)
+class Movement:
+    """Velocities are (rows, columns, 2), in points a second.
 
-    Velocities are weighted by that share, so a bulky thing counts for more than a thin one.
+    They are weighted by the share of each place that moves, so a bulky thing counts for more.
     """
 
+    velocity: Array  # over a few frames, in which swinging limbs cancel
+    travel: Array  # over most of a second, in which rain and swaying cancel too
+    amount: float  # the mean length of this frame's flow
+
+
+class Flow:
     def __init__(self, geometry: Geometry) -> None:
         self.size = size_within(geometry, POINTS_ACROSS, 2)
         columns, rows = self.size
         self._spacing = np.array([geometry.width / columns, geometry.height / rows], np.float32)
         self._points = np.dstack(np.meshgrid(np.arange(columns), np.arange(rows))).astype("f4")
-        self._nothing = np.zeros((rows, columns, 3), np.float32)
+        self._nothing = np.zeros((rows, columns, 4), np.float32)
+        self.at_rest = Movement(self._nothing[..., :2], self._nothing[..., 2:], 0.0)
         self._before: tuple[Picture, float] | None = None
-        self._carried: Array | None = None
-        self._moved: deque[bool] = deque(maxlen=MEMORY)
-        self.amount = 0.0  # mean length of the latest flow
+        self._carried: Array | None = None  # both running means
+        self._moved_at = 0.0
 
-    def push(self, frame: Frame) -> Array | None:
-        if frame.after_break:
-            self._before = self._carried = None
-        if self._before is not None and frame.still:
-            now, flow = self._before[0], self._nothing
-        else:
-            now = _without_light(frame.grey)
-            if self._before is None:
-                self._before = now, frame.seconds
-                return None
-            flow = self._measure(self._before[0], now)
-        elapsed = max(frame.seconds - self._before[1], 1e-3)
+    def push(self, frame: Frame) -> Movement | None:
+        before = None if frame.after_break else self._before
+        now = before[0] if before and frame.still else _without_light(frame.grey)
         self._before = now, frame.seconds
-        self._moved.append(flow is not self._nothing)
-        if not any(self._moved):
-            self.amount, self._carried = 0.0, self._nothing
-            return self._nothing
-        velocity = flow * np.array([1 / elapsed, 1 / elapsed, 1], np.float32)
-        self.amount = float(np.hypot(velocity[..., 0], velocity[..., 1]).mean())
+        if before is None:
+            self._carried = None
+            return None
+        measured = None if frame.still else self._measure(before[0], now)
+        if measured is None:
+            elapsed, since = frame.seconds - before[1], frame.seconds - self._moved_at
+            forgotten = self._carried is None or since > FORGOTTEN_AFTER_S
+            self._carried = self._nothing if forgotten else self._carried * _kept(elapsed)  # type: ignore[operator]
+            return self.at_rest
+        self._moved_at = frame.seconds
+        return self._carry(*measured, max(frame.seconds - before[1], 1e-3))
+
+    def _carry(self, flow: Array, sure: Map, elapsed: float) -> Movement:
+        step = flow[..., :2] * np.float32(1 / elapsed)
+        velocity = np.concatenate([step, step * sure], axis=2)
+        near = cv2.blur(flow, (3, 3))
         if self._carried is None:
-            self._carried = 0.85 * velocity  # Limbs have not cancelled yet.
+            # Less than all of it, since nothing has had time to cancel.
+            self._carried = velocity * np.array([0.85, 0.85, 0.3, 0.3], np.float32)
         else:
-            # Carried along with the object, swinging limbs cancel and the body's motion stays.
-            near = cv2.blur(flow, (3, 3))
             origin = self._points - near[..., :2] / (near[..., 2:] + 0.05)
             earlier = cv2.remap(self._carried, origin, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
-            self._carried = cv2.addWeighted(velocity, 0.5, earlier, 0.5, 0)
-        return cv2.blur(self._carried, PERSON)
+            self._carried = velocity + (earlier - velocity) * _kept(elapsed)
+        # What has gone, as a moth has after three frames, leaves no trail.
+        means = cv2.blur(self._carried, PERSON) * (near[..., 2:] > 0.01)
+        amount = float(np.hypot(step[..., 0], step[..., 1]).mean())
+        return Movement(means[..., :2], means[..., 2:], amount)
 
-    def _measure(self, before: Picture, now: Picture) -> Array:
-        change = cv2.blur(cv2.absdiff(before, now), (3, 3))
+    def _measure(self, before: Picture, now: Picture) -> tuple[Array, Map] | None:
+        """(rows, columns, 3) of weighted steps and their weights, and how sure each step is."""
+        difference = cv2.absdiff(before, now)
+        change = cv2.blur(difference, (3, 3))
         # Most of a picture is at rest, so the typical change is its noise.
         threshold = max(LEAST_CHANGE, 2.5 * middle(change))
-        changed = cv2.threshold(change, threshold, 255, cv2.THRESH_BINARY)[1]
-        share = resized(changed, self.size)
+        share = resized(cv2.threshold(change, threshold, 255, cv2.THRESH_BINARY)[1], self.size)
         rows, columns = np.nonzero(share > 51)
         if not len(rows):
-            return self._nothing
+            return None
         here = (self._points[rows, columns] + 0.5) * self._spacing - 0.5
-        there, found, _ = cv2.calcOpticalFlowPyrLK(now, before, here, None, **_SEARCH)  # type: ignore[call-overload]
+        there, found, misfit = cv2.calcOpticalFlowPyrLK(now, before, here, None, **_SEARCH)  # type: ignore[call-overload]
         weight = share[rows, columns, None] / np.float32(255)
-        flow = np.zeros_like(self._nothing)
+        flow = np.zeros((*share.shape, 3), np.float32)
         flow[rows, columns, :2] = (here - there) / self._spacing * found * weight
         flow[rows, columns, 2:] = weight
-        return flow
+        # Rain, noise and light change the picture too, but no displacement explains them.
+        unmoved = cv2.blur(difference, (8, 8))[here[:, 1:].astype(int), here[:, :1].astype(int)]
+        unexplained = np.where(found, misfit, np.inf) / (unmoved + np.float32(0.5))
+        sure = np.zeros((*share.shape, 1), np.float32)
+        sure[rows, columns] = np.clip((0.9 - unexplained) * 4, 0, 1)
+        return flow, sure
+
+
+def _kept(elapsed: float) -> Array:
+    kept = np.array([KEPT_BRIEFLY, KEPT_LONG]) ** (10 * elapsed)
+    return np.repeat(kept, 2).astype(np.float32)
 
 
 def _without_light(grey: Picture) -> Picture:
-    """Without its slow gradients, so that a passing shadow or beam does not look like motion."""
-    return cv2.addWeighted(grey, 1, cv2.blur(grey, (LIGHT, LIGHT)), -1, 128)
+    """Over its own blur, so that a passing shadow or beam does not look like motion."""
+    lifted = cv2.convertScaleAbs(grey, alpha=0.8, beta=40)  # or noise would rule the shadows
+    return cv2.divide(lifted, cv2.blur(lifted, (LIGHT, LIGHT)), scale=128)

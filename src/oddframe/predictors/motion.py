@@ -13,14 +13,19 @@ from oddframe.predictors.base import Channel, Evidence, Network, Predictor, Pred
 from oddframe.predictors.flow import Flow
 
 HEADINGS = 12
+GOING = 0.5  # of the usual top speed
 MOVING = 0.6  # points a second; anything slower has no heading worth the name
 
 _CHANNELS = {
     "speed": Channel(
-        "speed", "faster than usual here", floor=1.1, variant=("scatter", "a crowd scattering")
+        "speed", "faster than usual here", floor=1.5, variant=("scatter", "a crowd scattering")
     ),
-    "direction": Channel("direction", "moving the wrong way", floor=0.6, needs_view=True),
-    "place": Channel("place", "movement where there is usually none", floor=0.6, needs_view=True),
+    "direction": Channel(
+        "direction", "moving the wrong way", floor=0.45, margin=1.5, needs_view=True
+    ),
+    "place": Channel(
+        "place", "movement where there is usually none", floor=0.6, margin=2.5, needs_view=True
+    ),
     "amount": Channel("amount", "more movement than usual"),
 }
 
@@ -28,7 +33,7 @@ _CHANNELS = {
 class MotionSettings(PredictorSettings):
     kind: Literal["motion"] = "motion"
     use: tuple[Literal["speed", "direction", "place", "amount"], ...] = Field(
-        ("speed", "direction", "place"), min_length=1
+        default=("speed", "direction", "place"), min_length=1
     )
 
     @property
@@ -41,8 +46,8 @@ class MotionSettings(PredictorSettings):
         return Motion(self, geometry, arrays)
 
 
-def speed_and_heading(sustained: Array) -> tuple[Map, Array]:
-    speed, angle = cv2.cartToPolar(sustained[..., 0], sustained[..., 1])
+def speed_and_heading(velocity: Array) -> tuple[Map, Array]:
+    speed, angle = cv2.cartToPolar(velocity[..., 0], velocity[..., 1])
     return speed, (angle * (HEADINGS / (2 * np.pi)) + 0.5).astype(np.intp) % HEADINGS
 
 
@@ -62,20 +67,21 @@ class Motion:
         self._at_rest = Evidence(dict.fromkeys(self._use, nothing), {"scatter": 0.0})
 
     def push(self, frame: Frame) -> Evidence | None:
-        sustained = self._flow.push(frame)
-        if sustained is None:
+        movement = self._flow.push(frame)
+        if movement is None:
             return None
-        if not sustained.any():
+        if movement is self._flow.at_rest:
             return self._at_rest
-        speed, heading = speed_and_heading(sustained)
+        speed, _ = speed_and_heading(movement.velocity)
+        travel, heading = speed_and_heading(movement.travel)
         pace = speed / self._top_speed
-        # Travel, as opposed to swaying, flicker or noise, and no more for being fast.
-        travel = np.minimum(pace, 0.6) * (1 / 0.6)
+        # Going somewhere at a fair part of the usual pace counts in full, and faster no more.
+        going = np.minimum(travel / (GOING * self._top_speed), 1)
         maps = {
             "speed": pace,
-            "direction": travel * self._odd_heading[self._first_heading + heading],
-            "place": travel * self._unvisited,
-            "amount": speed * (self._flow.amount / max(float(speed.max()), 1e-6)),
+            "direction": going * self._odd_heading[self._first_heading + heading],
+            "place": going * self._unvisited,
+            "amount": speed * (movement.amount / max(float(speed.max()), 1e-6)),
         }
         return Evidence(
             {name: maps[name] for name in self._use}, {"scatter": _scatter(pace, heading)}
@@ -85,7 +91,9 @@ class Motion:
 def _scatter(pace: Map, heading: Array) -> float:
     """1 where three or more separate things are fast, and not all the same way."""
     fast = pace > max(1.0, 0.5 * float(pace.max()))
-    if not fast.any() or cv2.connectedComponents(fast.view(np.uint8))[0] - 1 < 3:
+    # One person close to the lens also falls apart into pieces, but into large ones.
+    apart = cv2.dilate(fast.view(np.uint8), np.ones((5, 3)))
+    if not 0 < apart.mean() < 0.3 or cv2.connectedComponents(apart)[0] - 1 < 3:
         return 0.0
     agreement = abs(np.exp(2j * np.pi / HEADINGS * heading[fast]).mean())
     return float(agreement < 0.85)

@@ -100,9 +100,6 @@ class MultiChannelSettings(PredictorSettings):
     size: Size = Size()
     losses: Losses = Losses()
     training: Training = Training()
-    judged: int | None = Field(
-        default=None, ge=1
-    )  # the discriminators see only this many of a batch
 
     @field_validator("streams")
     @classmethod

@@ -30,7 +30,7 @@ Width = Annotated[int, Field(ge=1, le=8192)]
 class Stage(Settings):
     blocks: int = Field(ge=0, le=32)
     widths: tuple[Width, ...] = Field(min_length=2, max_length=3)
-    dilation: int = Field(1, ge=1, le=16)
+    dilation: int = Field(default=1, ge=1, le=16)
 
 
 class Size(Settings):
@@ -38,7 +38,7 @@ class Size(Settings):
 
     stem: Width = 16
     stages: tuple[Stage, ...] = Field(
-        (
+        default=(
             Stage(blocks=0, widths=(16, 16)),
             Stage(blocks=1, widths=(16, 16)),
             Stage(blocks=1, widths=(32, 32)),
@@ -46,8 +46,8 @@ class Size(Settings):
         min_length=3,
     )
     decoder: tuple[Width, Width, Width, Width] = (32, 32, 16, 16)
-    discriminator: tuple[Width, ...] = Field((8, 16, 32), min_length=1)
-    shifted_share: float = Field(0.125, gt=0, le=1)
+    discriminator: tuple[Width, ...] = Field(default=(8, 16, 32), min_length=1)
+    shifted_share: float = Field(default=0.125, gt=0, le=1)
     # Laid out for few channels: it predicts the change from the last frame, and skips full size.
     compact: bool = True
 
@@ -55,25 +55,34 @@ class Size(Settings):
 class Losses(Settings):
     """Weights; 0 switches a loss off."""
 
-    intensity: float = Field(1, ge=0)
-    gradient: float = Field(1, ge=0)
-    adversarial: float = Field(0.05, ge=0)
+    intensity: float = Field(default=1, ge=0)
+    gradient: float = Field(default=1, ge=0)
+    adversarial: float = Field(default=0.05, ge=0)
 
 
 class StemGanSettings(PredictorSettings):
     kind: Literal["stemgan"] = "stemgan"
-    side: int | None = Field(None, ge=32)  # work on pictures shrunk to this longer side
+    side: int | None = Field(default=None, ge=32)  # work on pictures shrunk to this longer side
     size: Size = Size()
     losses: Losses = Losses()
     training: Training = Training()
-    targets: int = Field(1, ge=1, le=16)  # windows in a row that share one sample's encodings
-    stop_below_error: float = Field(0, ge=0)  # once the discriminator is also at one half
+    targets: int = Field(
+        default=1, ge=1, le=16
+    )  # windows in a row that share one sample's encodings
+    # Not in the thesis: this share of samples is played too fast, and must be answered with an
+    # earlier frame. A small network otherwise follows a bicycle as well as it follows a walker.
+    hurried: float = Field(default=0, ge=0, le=0.9)
+    stop_below_error: float = Field(default=0, ge=0)  # once the discriminator is also at one half
     # Measure every frame's PSNR and discriminator verdict, which the published score needs.
     whole_frame: bool = False
 
     @property
     def channels(self) -> tuple[Channel, ...]:
-        return (Channel("prediction", "moving in an unfamiliar way", floor=0.03, vague=True),)
+        return (
+            Channel(
+                "prediction", "moving in an unfamiliar way", floor=0.03, margin=1.8, vague=True
+            ),
+        )
 
     def picture_size(self, geometry: Geometry) -> tuple[int, int]:
         if self.side is None or self.side >= max(geometry.width, geometry.height):

@@ -57,7 +57,9 @@ def scan_clips(
             resumed.append(clip)
             advance(done.coverage.seconds)
             return done
-        done = scan_clip(model.for_clip(clip), clip, settings, stem, advance, 0 if workers == 1 else 2)
+        done = scan_clip(
+            model.for_clip(clip), clip, settings, stem, advance, 0 if workers == 1 else 2
+        )
         if not done.coverage.problems:  # A share that was away may be back next time.
             write_clip(done, stem)
         return done

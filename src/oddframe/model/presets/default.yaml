@@ -9,6 +9,7 @@ predictors:
     losses: {intensity: 1, gradient: 0.05, adversarial: 0.001}
     training:
       steps: 500
+      judged: 4
       learning_rate: 0.003
       betas: [0.9, 0.99]
       anneal: true

@@ -3,8 +3,8 @@ steady: false
 predictors:
   - kind: multichannel
     side: 128
-    judged: 3
     training:
+      judged: 3
       steps: 800
       batch: 12
       learning_rate: 0.003

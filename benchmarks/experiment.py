@@ -1,0 +1,149 @@
+"""A table of a preset over the six scenes, redoing only what a change affects.
+
+    python benchmarks/experiment.py DATA [--preset FILE] [--scenes ped2,room] [--channels]
+
+Frames are cached for each scene, and evidence for each predictor under a hash of its settings and
+source. A change to calibration or events is then judged in seconds. Figures for the manual come
+from accuracy.py, which takes no short cuts.
+"""
+
+import argparse
+import hashlib
+import math
+import pickle
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+from footage import SCENES, normal_paths, test_clips, truths
+
+import oddframe
+from oddframe.api import clips_in
+from oddframe.detection.detector import Detector
+from oddframe.detection.held_back import HeldBack
+from oddframe.detection.observer import grid_size
+from oddframe.detection.readings import Collector
+from oddframe.evaluation.evaluate import evaluate
+from oddframe.footage.frame import Frame
+from oddframe.footage.reader import Reader
+from oddframe.learning import learn
+from oddframe.learning.base import Allowance
+from oddframe.learning.stretches import Footage, Stretch, survey
+from oddframe.model.preset import read_preset
+from oddframe.model.trained import Predictors, Trained
+from oddframe.progress import SILENT
+from oddframe.results.scan import ScannedClip
+from oddframe.scanning.findings import assemble
+
+CACHE = Path(".bench/experiments")
+SOURCE = Path(oddframe.__file__).parent
+OWN_SOURCE = {"motion": ["predictors/flow.py"]}
+
+
+def cached(key, make):
+    path = CACHE / hashlib.sha256(repr(key).encode()).hexdigest()[:20]
+    if not path.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        path.with_suffix(".new").write_bytes(pickle.dumps(make()))
+        path.with_suffix(".new").replace(path)
+    return pickle.loads(path.read_bytes())
+
+
+class CachedFootage(Footage):
+    def frames(self, stretches):
+        for clip in dict.fromkeys(stretch.clip for stretch in stretches):
+            parts = [stretch for stretch in stretches if stretch.clip == clip]
+            key = (parts, self.geometry)
+            yield from cached(key, lambda parts=parts: list(Footage.frames(self, parts)))
+
+
+class Replay:
+    """Stands in for the observer."""
+
+    def __init__(self, observations):
+        self._observations = iter(observations)
+
+    def push(self, frame):
+        return next(self._observations)
+
+
+def evidence(settings, preset, footage, to_learn, to_observe, frozen):
+    """The view, and one predictor's observations for each stretch."""
+
+    def make():
+        plan = learn.Plan(preset.model_copy(update={"predictors": (settings,)}))
+        predictors = learn.fit_predictors(footage, to_learn, plan, Allowance, SILENT)
+        seen = {stretch: [] for stretch in to_observe}
+        for stretch, observation in learn.observe(predictors, footage, to_observe):
+            seen[stretch].append(replace(observation, expected=None, error=None))
+        return predictors.view, list(seen.values())
+
+    files = [f"{package}/{settings.kind}.py" for package in ("predictors", "learning")]
+    files += OWN_SOURCE.get(settings.kind, [])
+    source = [] if settings.kind in frozen else [(SOURCE / name).read_bytes() for name in files]
+    return cached((settings, source, to_learn, to_observe), make)
+
+
+def observe_scene(data, scene, preset, sample_minutes, frozen=()):
+    whole, probes, _ = cached(
+        ("survey", scene), lambda: survey(clips_in(normal_paths(data, scene)), None)
+    )
+    geometry = preset.geometry(probes[0])
+    footage = CachedFootage(geometry, None)
+    to_learn, to_hold = learn.divide(whole, sample_minutes, geometry)
+    tests = [Stretch(clip, 0, math.inf) for clip in test_clips(data, scene)]
+    merged = None
+    for settings in preset.predictors:
+        view, seen = evidence(settings, preset, footage, to_learn, to_hold + tests, frozen)
+        for ours, theirs in zip(merged or [], seen, strict=False):
+            for one, other in zip(ours, theirs, strict=True):
+                one.maps |= other.maps
+                one.values |= other.values
+        merged = merged or seen
+    held = ((n, one) for n, part in enumerate(merged[: len(to_hold)]) for one in part)
+    held_back = HeldBack.gather([c.name for c in preset.channels], grid_size(geometry), held)
+    clips = zip([stretch.clip for stretch in tests], merged[len(to_hold) :], strict=True)
+    return Predictors(preset, geometry, view, ()), held_back, list(clips)
+
+
+def coverage_of(clip, geometry):
+    reader = Reader(clip, geometry)
+    for _ in reader:
+        pass
+    return reader.coverage
+
+
+def replay(predictors, held_back, clips, channels):
+    geometry = predictors.geometry
+    calibration, _ = held_back.calibrate(channels, geometry.rate)
+    scanned = []
+    for clip, observations in clips:
+        detector, collector = Detector(Replay(observations), calibration), Collector()
+        for one in observations:
+            for reading in detector.push(Frame(np.empty(0), one.index, one.seconds)):
+                collector.add(reading)
+        for reading in detector.flush():
+            collector.add(reading)
+        coverage = cached(("coverage", clip), lambda clip=clip: coverage_of(clip, geometry))
+        scanned.append(ScannedClip(clip.name, clip.path, coverage, collector.readings()))
+    return assemble(Trained(predictors, calibration, held_back), scanned)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--preset", default="default")
+    parser.add_argument("--scenes", default=",".join(SCENES))
+    parser.add_argument("--sample", type=float, default=120, help="minutes to learn from")
+    options = parser.parse_args()
+    cv2.setNumThreads(1)
+    preset = read_preset(options.preset)
+    for scene in options.scenes.split(","):
+        observed = observe_scene(options.data, scene, preset, options.sample)
+        scan = replay(*observed, preset.channels)
+        print(scene, evaluate(scan, truths(options.data, scene, scan)).to_dict(), flush=True)
+
+
+if __name__ == "__main__":
+    main()

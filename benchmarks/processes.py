@@ -1,0 +1,29 @@
+"""Timing whole processes."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+WORK = Path(".bench")
+ODDFRAME = [sys.executable, "-m", "oddframe"]
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def measure(command):
+    with tempfile.TemporaryFile("w+") as output:
+        started = time.perf_counter()
+        process = subprocess.Popen([str(part) for part in command], stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        if status:
+            output.seek(0)
+            sys.exit(f"{command} failed:\n{output.read()}")
+    return Run(seconds, usage.ru_maxrss / 1024)

@@ -1,0 +1,33 @@
+import itertools
+
+import pytest
+
+import oddframe
+from oddframe.demo.scene import render
+from oddframe.report.video import write_video
+
+
+@pytest.fixture(scope="session")
+def film(tmp_path_factory):
+    """Writes pictures to a new video file."""
+    folder, numbers = tmp_path_factory.mktemp("films"), itertools.count()
+
+    def write(pictures, fps=10):
+        path = folder / f"film{next(numbers)}.mp4"
+        write_video(path, pictures, fps)
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def walkway_model(film):
+    """The default preset, briefly trained on three minutes of the rendered walkway."""
+    return oddframe.learn(film(render(180)), steps=80)
+
+
+@pytest.fixture(scope="session")
+def model_folder(walkway_model, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("saved") / "model"
+    walkway_model.save(folder)
+    return folder

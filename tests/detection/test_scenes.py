@@ -1,0 +1,130 @@
+"""What real cameras go through. The model has seen none of it, unless a test says so."""
+
+import numpy as np
+import pytest
+from effects import EFFECTS, FAULTS
+
+import oddframe
+from oddframe.demo.scene import Incident, render
+from oddframe.model.preset import read_preset
+
+RUNNER = Incident("runner", 16, 4)
+PASSING = sorted(set(EFFECTS) - {"spider web", "tree in wind"})
+SMALL = (192, 108)
+
+
+def starts(scan):
+    return [event.start for event in scan.events]
+
+
+def kinds(scan):
+    return [notice.kind for notice in scan.notices]
+
+
+@pytest.fixture(scope="module")
+def quick():
+    """Without the network, for tests that learn a model of their own."""
+    return read_preset("find")
+
+
+@pytest.mark.parametrize("effect", PASSING)
+def test_weather_and_light_are_no_event_and_hide_no_runner(walkway_model, film, effect):
+    pictures = EFFECTS[effect](render(21, seed=2, incidents=[RUNNER]), 10, 0)
+    scan = walkway_model.scan(film(pictures))
+    assert starts(scan) == [pytest.approx(16, abs=1)]
+    assert set(kinds(scan)) <= {"lighting"}
+
+
+def test_flapping_infrared_is_one_notice_that_gives_the_blind_time(walkway_model, film):
+    (notice,) = walkway_model.scan(film(EFFECTS["infrared"](render(25, seed=3), 10, 0))).notices
+    assert notice.kind == "lighting"
+    assert 0 < float(notice.message.split()[-2]) < 5
+
+
+def test_headlights_rank_below_someone_on_the_lawn(walkway_model, film):
+    lit = walkway_model.scan(film(EFFECTS["headlights"](render(16, seed=3), 10, 0)))
+    walked = walkway_model.scan(film(render(10, seed=3, incidents=[Incident("on the lawn", 2, 8)])))
+    assert lit.clips[0].readings.scores.max() < walked.events[0].peak
+
+
+@pytest.fixture(scope="module")
+def forgetful(film, quick):
+    """Accepts a change after 30 s, so that a test need not wait for minutes."""
+    motion, exemplars = quick.predictors
+    parts = motion, exemplars.model_copy(update={"accept_after_s": 30})
+    return oddframe.learn(
+        film(render(120, size=SMALL)), preset=quick.model_copy(update={"predictors": parts})
+    )
+
+
+def test_a_car_that_parks_and_stays_is_one_event_that_ends(forgetful, film):
+    parked = render(90, seed=4, size=SMALL, incidents=[Incident("parked car", 8, 5)])
+    (event,) = forgetful.scan(film(parked)).events
+    assert event.start == pytest.approx(8, abs=2)
+    assert event.end < 70
+
+
+def test_a_spider_web_is_at_most_one_event_that_ends_and_the_rest_stays_watched(forgetful, film):
+    pictures = render(95, seed=4, size=SMALL, incidents=[Incident("runner", 88, 4)])
+    *web, runner = forgetful.scan(film(EFFECTS["spider web"](pictures, 10, 0))).events
+    assert len(web) <= 1
+    assert all(event.end < 75 for event in web)
+    assert runner.start == pytest.approx(88, abs=1)
+
+
+@pytest.mark.parametrize("remedy", ["learned", "ignored"])
+def test_a_tree_in_the_wind_can_be_learned_or_ignored(film, quick, remedy):
+    normal = render(90, size=SMALL)
+    if remedy == "learned":
+        model = oddframe.learn(film(EFFECTS["tree in wind"](normal, 10, 1)), preset=quick)
+    else:
+        model = oddframe.learn(film(normal), preset=quick, ignore=[(0.6, 0, 0.4, 0.45)])
+    windy = EFFECTS["tree in wind"](render(21, seed=2, size=SMALL, incidents=[RUNNER]), 10, 2)
+    assert starts(model.scan(film(windy))) == [pytest.approx(16, abs=1)]
+
+
+def test_learning_noisy_nights_does_not_dull_the_day(film, quick):
+    night = film(EFFECTS["night"](render(60, seed=7, size=SMALL), 10, 0))
+    model = oddframe.learn([film(render(60, size=SMALL)), night], preset=quick)
+    day = model.scan(film(render(21, seed=2, size=SMALL, incidents=[RUNNER])))
+    assert starts(day) == [pytest.approx(16, abs=1)]
+    assert model.scan(film(EFFECTS["night"](render(20, seed=8, size=SMALL), 10, 1))).events == []
+
+
+def test_repeated_frames_do_not_shrink_what_is_learned(film, quick):
+    stuttering = EFFECTS["duplicated frames"](render(90, size=SMALL), 10, 0)
+    model = oddframe.learn(film(stuttering), preset=quick)
+    scan = model.scan(film(render(21, seed=2, size=SMALL, incidents=[RUNNER])))
+    assert starts(scan) == [pytest.approx(16, abs=1)]
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind"),
+    [("covered", "covered"), ("blurred", "blurred"), ("turned", "moved"), ("frozen", "frozen")],
+)
+def test_trouble_with_the_camera_is_one_notice_and_no_event(walkway_model, film, fault, kind):
+    scan = walkway_model.scan(film(FAULTS[fault](render(20, seed=2), 10, 6)))
+    assert [(n.kind, n.start) for n in scan.notices] == [(kind, pytest.approx(6, abs=1.5))]
+    assert scan.events == []
+
+
+def test_another_camera_is_named_as_such(walkway_model, film):
+    scan = walkway_model.scan(film(np.ascontiguousarray(p[::-1, ::-1]) for p in render(8, seed=2)))
+    assert kinds(scan) == ["other camera"]
+
+
+def test_a_scene_cut_is_no_event(walkway_model, film):
+    assert walkway_model.scan(film([*render(6, seed=2), *render(6, seed=3)])).events == []
+
+
+def test_a_person_who_fills_the_picture_is_an_event_and_no_change_of_light(walkway_model, film):
+    scan = walkway_model.scan(film(render(12, seed=2, incidents=[Incident("close-up", 5, 3)])))
+    assert starts(scan) == [pytest.approx(5, abs=1)]
+    assert "lighting" not in kinds(scan)
+
+
+@pytest.mark.parametrize(("size", "fps"), [((256, 144), 10), ((640, 360), 25), ((384, 216), 5)])
+def test_the_alarm_keeps_its_meaning_at_other_sizes_and_rates(walkway_model, film, size, fps):
+    pictures = render(12, seed=2, size=size, fps=fps, incidents=[Incident("runner", 6, 3)])
+    (event,) = walkway_model.scan(film(pictures, fps)).events
+    assert (event.start, event.end) == (pytest.approx(6, abs=1), pytest.approx(9, abs=1))

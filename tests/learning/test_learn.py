@@ -1,0 +1,90 @@
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+import oddframe
+from oddframe.demo.scene import Incident, render
+from oddframe.errors import FootageTooShort, UsageError
+from oddframe.footage.clips import Clip
+from oddframe.footage.frame import Geometry
+from oddframe.learning.learn import divide
+from oddframe.learning.stretches import Stretch, total_seconds
+from oddframe.learning.view import watched_area
+
+SMALL = (192, 108)
+
+
+@pytest.fixture(scope="module")
+def short(film):
+    return film(render(14, size=(96, 56)))
+
+
+def scores(model, clip):
+    return model.scan(clip).scores[clip.stem]
+
+
+def test_too_little_footage_says_how_much_is_needed(film):
+    with pytest.raises(FootageTooShort, match=r"3\.0 s long and learning needs 10 s"):
+        oddframe.learn(film(render(3)))
+
+
+def test_the_steps_of_a_timed_run_repeat_it_and_another_seed_does_not(short):
+    timed = oddframe.learn(short, minutes=0.1, sample_minutes=1)
+    steps = timed.info["summary"]["steps"]
+    assert np.array_equal(scores(oddframe.learn(short, steps=steps), short), scores(timed, short))
+    other = oddframe.learn(short, steps=steps, seed=1)
+    assert other.trained.predictors.fitted[2].weights != timed.trained.predictors.fitted[2].weights
+
+
+def test_days_of_footage_are_sampled_all_over_and_held_back_in_other_stretches():
+    hours = [Stretch(Clip(str(hour), Path(str(hour))), 0, 3600) for hour in range(48)]
+    to_learn, to_hold = divide(hours, 60, Geometry(256, 144, 10))
+    assert total_seconds(to_learn) == pytest.approx(3600, rel=0.05)
+    assert len({stretch.clip for stretch in to_learn}) == 48
+    assert not {s.occasion for s in to_learn} & {s.occasion for s in to_hold}
+
+
+def test_anomalies_in_the_normal_footage_are_left_out_and_still_found(film):
+    spoilers = [Incident("on the lawn", 5, 8), Incident("runner", 65, 4)]
+    model = oddframe.learn(film(render(300, size=SMALL, incidents=spoilers)), preset="find")
+    dropped = model.info["summary"]["dropped"]
+    for start in 8, 67:
+        assert any(entry["start"] <= start <= entry["end"] for entry in dropped)
+    again = [Incident("on the lawn", 2, 8), Incident("runner", 22, 4)]
+    events = model.scan(film(render(27, seed=1, size=SMALL, incidents=again))).events
+    assert [event.start for event in events] == [pytest.approx(2, abs=2), pytest.approx(22, abs=1)]
+
+
+def test_extending_makes_more_normal_and_forgets_nothing(film):
+    def strollers(seed, seconds):
+        strolls = [Incident("on the lawn", start, 8) for start in range(1, seconds, 6)]
+        return film(render(seconds, seed=seed, size=SMALL, incidents=strolls))
+
+    model = oddframe.learn(film(render(90, size=SMALL)), preset="find")
+    extended = oddframe.learn(strollers(1, 60), start_from=model, extend=True)
+    today = strollers(2, 14)
+    assert model.scan(today).events
+    assert not extended.scan(today).events
+    assert extended.info["summary"]["seconds"] == pytest.approx(150)
+    assert extended.scan(film(render(8, size=SMALL, incidents=[Incident("runner", 2, 4)]))).events
+
+
+@pytest.mark.parametrize("transparent", [False, True])
+def test_a_mask_of_any_size_ignores_what_the_fractions_do(tmp_path, transparent):
+    mask = np.zeros((400, 1000, 4 if transparent else 3), np.uint8)
+    mask[:100, 500:] = (0, 0, 200, 255) if transparent else 255
+    cv2.imwrite(str(tmp_path / "mask.png"), mask)
+    geometry = Geometry(256, 144, 10)
+    by_fractions = watched_area(geometry, [(0.5, 0, 0.5, 0.25)])
+    assert np.array_equal(watched_area(geometry, [tmp_path / "mask.png"]), by_fractions)
+    assert by_fractions.mean() == 0.875
+
+
+@pytest.mark.parametrize(
+    "area", [(0, 0, 640, 40), (0, 0, 1, 1), (0.5, 0.5, 0, 0.1), Path("none.png")]
+)
+def test_a_senseless_area_is_refused(area):
+    with pytest.raises(UsageError):
+        watched_area(Geometry(256, 144, 10), [area])
