@@ -28,7 +28,7 @@ def frame_auc(scan, labels, score_of, keep=None):
         kept = readings.held(keep(readings), frames) if keep else slice(None)
         scores.append(readings.held(score_of(readings), frames)[kept])
         flags.append(labels.clips[clip.name].flags[kept])
-    return 100 * auc(np.concatenate(scores), np.concatenate(flags))
+    return auc(np.concatenate(scores), np.concatenate(flags))
 
 
 def without(names):
@@ -47,8 +47,10 @@ def report(scene, data, model, scan):
     labels = truths(data, scene, scan)
     figures = evaluate(scan, labels).to_dict()
     print(
-        "  AUC {auc:.2f}, EER {eer:.1f}; {found_events} of {labelled_events} events, {false_events} "
-        "false, {normal_in_events_percent:.1f}% of normal frames inside events".format(**figures)
+        "  AUC {auc:.2f}, EER {eer:.1f}; {found_events} of {labelled_events} events, "
+        "{false_events} false, {normal_in_events_percent:.1f}% of normal frames in events".format(
+            **figures
+        )
     )
     if figures["located_clips"]:
         print(

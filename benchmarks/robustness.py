@@ -79,9 +79,7 @@ def main():
             cells.append(f"{verdict}, {'found' if found[-1] else 'MISSED'}")
         print(f"{name:24}" + "".join(f"{cell:36}" for cell in cells), flush=True)
     for what, outcomes in ("Calm", calm), ("Found", found):
-        print(
-            f"{what}: {sum(outcomes)} of {len(outcomes)}, {100 * sum(outcomes) / len(outcomes):.1f}%"
-        )
+        print(f"{what}: {sum(outcomes)} of {len(outcomes)}, {sum(outcomes) / len(outcomes):.1%}")
 
 
 if __name__ == "__main__":

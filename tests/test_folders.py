@@ -95,3 +95,11 @@ def test_a_kill_before_any_step_leaves_the_old_result_or_the_new(tmp_path, monke
         assert contents(copy) == {"third.txt": "3"}
     assert outcomes == sorted(outcomes)
     assert set(outcomes) == {0, 1}
+
+
+def test_a_linked_working_folder_is_refused(tmp_path):
+    write(tmp_path / "other", OLD)
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/.oddframe").symlink_to(tmp_path / "other/.oddframe")
+    with pytest.raises(FolderError, match="holds a link"):
+        write(tmp_path / "out", NEW)

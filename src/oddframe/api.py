@@ -16,7 +16,7 @@ from oddframe.footage.clips import Clip, find_clips
 from oddframe.footage.frame import Frame
 from oddframe.footage.reader import Reader
 from oddframe.learning import learn as learning
-from oddframe.learning.stretches import survey
+from oddframe.learning.stretches import MOST_CLIPS, survey
 from oddframe.model.folder import describe, fingerprint, read_model, write_model
 from oddframe.model.preset import Preset, read_preset
 from oddframe.model.trained import Trained
@@ -201,7 +201,10 @@ def learn(
     )
     if extend and earlier and earlier.teaching:
         progress.note("Extending drops what the model was taught; scan and teach it again.")
-    whole, probes, problems = survey(clips_in(footage), fps)
+    clips = clips_in(footage)
+    if len(clips) > MOST_CLIPS:
+        progress.note(f"Of the {len(clips):,} clips, {MOST_CLIPS:,} are used, evenly spread.")
+    whole, probes, problems = survey(clips, fps)
     if any(found.timed_by == "assumed rate" for found in probes):
         progress.note("Frame folders are taken as 10 frames a second; --fps gives another rate.")
     trained = learning.learn(whole, probes, plan, progress)

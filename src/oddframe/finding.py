@@ -37,7 +37,7 @@ from oddframe.results.scan import Scan
 FOLDS = 5
 BLOCKS_IN_A_FOLD = 6
 LEAST_SECONDS = 5
-LEARNING_S = 120  # of two cores, for all folds together
+LEARNING_S = 120  # of two cores, for all folds together, or as long as reading the footage once
 WARM_UP_S = 15
 # The footage holds its anomalies, so its very top says nothing about what is normal.
 RARE_PERCENTILE = 90
@@ -96,7 +96,7 @@ def appoint_judges(clips: Sequence[Clip], fps: float | None, progress: Progress)
     plan = learn.Plan(read_preset("find"), fps=fps)
     source = learn.commonest(probes)
     footage = Footage(plan.preset.geometry(source), fps)
-    affordable_s = LEARNING_S / FOLDS / learn.cost_of_a_second(source, footage.geometry)
+    affordable_s = max(LEARNING_S / learn.cost_of_a_second(source, footage.geometry), total) / FOLDS
     parts = blocks(whole, max(total / FOLDS / BLOCKS_IN_A_FOLD, min(total / FOLDS, SAMPLE_S)))
     ends = np.cumsum([part.seconds for part in parts])
     fold_of = ((ends - [part.seconds / 2 for part in parts]) / total * FOLDS).astype(int)
@@ -138,6 +138,7 @@ def top_moments(scan: Scan, model: Trained, count: int) -> list[Event]:
     for clip in scan.clips:
         notices = [notice for notice in scan.notices if notice.clip == clip.name]
         scores, seconds = scores_apart_from(notices, clip.readings, channels), clip.readings.seconds
+        readings = replace(clip.readings, scores=scores.copy())
         for _ in range(count if len(scores) else 0):
             if (level := 0.5 * float(scores.max())) <= 0:
                 break
@@ -147,9 +148,7 @@ def top_moments(scan: Scan, model: Trained, count: int) -> list[Event]:
                 if scores[first : last + 1].max() == scores.max()
             )
             moments.append(
-                describe_event(
-                    clip.name, clip.readings, clip.coverage, channels, (first, last), level
-                )
+                describe_event(clip.name, readings, clip.coverage, channels, (first, last), level)
             )
             scores[
                 (seconds > seconds[first] - apart_s) & (seconds < seconds[last] + apart_s)

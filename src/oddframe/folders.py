@@ -8,7 +8,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -43,7 +43,9 @@ class OutputFolder:
             yield stage / "new"
             _check_owned(self.path, self.kind)
             files = _files(stage / "new")
-            (stage / "contents.json").write_text(json.dumps({"kind": self.kind, "files": files}))
+            earlier = sorted({name.split("/")[0] for name in _files(self.path)})
+            contents = {"kind": self.kind, "files": files, "replaces": earlier}
+            (stage / "contents.json").write_text(json.dumps(contents))
             for path in [*stage.rglob("*"), stage]:
                 _sync(path)
             stage.rename(stage.with_name("commit"))
@@ -59,6 +61,8 @@ def claim(path: Path, kind: str) -> Iterator[OutputFolder]:
     """Lock `path` for writing a `kind` of result, before the long job that makes it."""
     if path.exists() and not path.is_dir():
         raise FolderError(f"{path} is a file; name a new or empty folder for the {kind}.")
+    if _has_links(path / _OWN):
+        raise FolderError(f"{path / _OWN} holds a link, which oddframe never makes; delete it.")
     settle(path)
     _check_owned(path, kind)
     created = not path.exists()
@@ -73,6 +77,8 @@ def claim(path: Path, kind: str) -> Iterator[OutputFolder]:
             f"Another oddframe is writing to {path}; wait for it, or name another folder."
         ) from None
     except OSError as error:
+        if error.filename and not Path(error.filename).is_relative_to(path) and path.exists():
+            raise
         raise FolderError(
             f"Cannot write the {kind} to {path} ({error.strerror or error}); "
             "make room, or name another folder."
@@ -85,10 +91,14 @@ def claim(path: Path, kind: str) -> Iterator[OutputFolder]:
 def settle(path: Path) -> None:
     """Finish an interrupted commit, if there is one. Call it before reading a folder."""
     own = path / _OWN
-    if (own / "commit").is_dir() and not any(p.is_symlink() for p in [own, *own.rglob("*")]):
+    if (own / "commit").is_dir() and not _has_links(own):
         with FileLock(own / "lock"):
             if (own / "commit").is_dir():
                 _finish_commit(path)
+
+
+def _has_links(folder: Path) -> bool:
+    return folder.is_symlink() or any(path.is_symlink() for path in folder.rglob("*"))
 
 
 def _finish_commit(path: Path) -> None:
@@ -98,7 +108,7 @@ def _finish_commit(path: Path) -> None:
     if (commit / "contents.json").exists():
         if not (commit / "old").exists():
             (commit / "leaving").mkdir(exist_ok=True)
-            earlier = {name.split("/")[0] for name in _contents(path)[1]}
+            earlier = json.loads((commit / "contents.json").read_bytes())["replaces"]
             for entry in list(path.iterdir()):
                 if entry.name in earlier:
                     entry.rename(commit / "leaving" / entry.name)
@@ -127,11 +137,14 @@ def _check_owned(path: Path, kind: str) -> None:
 
 
 def _contents(path: Path) -> tuple[str, set[str]]:
-    try:
+    with suppress(OSError, ValueError, KeyError, TypeError):
         contents = json.loads((path / _OWN / "contents.json").read_bytes())
         return str(contents["kind"]), {str(name) for name in contents["files"]}
-    except (OSError, ValueError, KeyError, TypeError):
-        return "", set()
+    with suppress(OSError, ValueError, KeyError, TypeError):  # copied without its hidden folder
+        index = json.loads((path / "model.json").read_bytes())
+        if str(index["written_by"]).startswith("oddframe"):
+            return "model", {"model.json", *map(str, index["files"])}
+    return "", set()
 
 
 def _files(folder: Path) -> list[str]:
@@ -142,7 +155,7 @@ def _files(folder: Path) -> list[str]:
         names += [
             Path(parent, name).relative_to(folder).as_posix()
             for name in files + links
-            if name not in _LITTER
+            if name not in _LITTER and not name.startswith("._")
         ]
     return sorted(names)
 

@@ -70,3 +70,8 @@ def test_events_are_apart_begin_and_end_above_the_alarm_and_miss_nothing_that_st
         if score > 1 and count / rate >= STAYS_S:
             assert inside[start : start + count].all()
         start += count
+
+
+def test_an_event_does_not_span_a_gap_in_the_recording():
+    seconds = np.r_[:20, 36000:36020] / 10
+    assert list(event_rows(seconds, np.full(40, 2.0))) == [(0, 19), (20, 39)]

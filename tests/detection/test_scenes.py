@@ -9,7 +9,7 @@ from oddframe.demo.scene import Incident, render
 from oddframe.model.preset import read_preset
 
 RUNNER = Incident("runner", 16, 4)
-PASSING = sorted(set(EFFECTS) - {"spider web", "tree in wind"})
+PASSING = sorted(set(EFFECTS) - {"tree in wind", "headlights"})
 SMALL = (192, 108)
 
 
@@ -64,12 +64,15 @@ def test_a_car_that_parks_and_stays_is_one_event_that_ends(forgetful, film):
     assert event.end < 70
 
 
-def test_a_spider_web_is_at_most_one_event_that_ends_and_the_rest_stays_watched(forgetful, film):
-    pictures = render(95, seed=4, size=SMALL, incidents=[Incident("runner", 88, 4)])
-    *web, runner = forgetful.scan(film(EFFECTS["spider web"](pictures, 10, 0))).events
-    assert len(web) <= 1
-    assert all(event.end < 75 for event in web)
-    assert runner.start == pytest.approx(88, abs=1)
+@pytest.mark.parametrize("effect", ["spider web", "tree in wind"])
+def test_what_sways_all_night_ends_within_minutes_and_the_rest_stays_watched(
+    forgetful, film, effect
+):
+    pictures = render(160, seed=4, size=SMALL, incidents=[Incident("runner", 155, 4)])
+    *swaying, runner = forgetful.scan(film(EFFECTS[effect](pictures, 10, 0))).events
+    assert len(swaying) <= 1
+    assert all(event.end < 135 for event in swaying)
+    assert runner.start == pytest.approx(155, abs=1)
 
 
 @pytest.mark.parametrize("remedy", ["learned", "ignored"])

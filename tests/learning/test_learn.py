@@ -3,6 +3,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from effects import FAULTS
+from videos import write_video
 
 import oddframe
 from oddframe.demo.scene import Incident, render
@@ -88,3 +90,40 @@ def test_a_mask_of_any_size_ignores_what_the_fractions_do(tmp_path, transparent)
 def test_a_senseless_area_is_refused(area):
     with pytest.raises(UsageError):
         watched_area(Geometry(256, 144, 10), [area])
+
+
+@pytest.mark.parametrize(
+    ("name", "times"),
+    [("late.mkv", 3600 + np.arange(200) / 10), ("gap.mp4", np.r_[:100, 6000:6100] / 10)],
+)
+def test_only_time_that_was_recorded_counts(tmp_path, name, times):
+    clip = write_video(tmp_path / name, list(render(20, size=(96, 56))), times=times)
+    summary = oddframe.learn(clip, preset="find").info["summary"]
+    assert summary["seconds"] == pytest.approx(20, abs=0.5)
+    assert summary["held_back_seconds"] > 3
+
+
+def test_extending_by_a_moment_keeps_every_channel(film, short):
+    model = oddframe.learn(film(render(90, size=(96, 56))), preset="find")
+    extended = oddframe.learn(short, start_from=model, extend=True)
+    before, after = (m.trained.predictors.fitted[1].arrays for m in (model, extended))
+    assert np.array_equal(before["lasting"], after["lasting"])
+
+
+def test_an_unlit_room_is_its_own_camera_and_someone_in_it_is_an_event(film):
+    def room(seconds, visitor):
+        rng = np.random.default_rng(seconds)
+        for number in range(10 * seconds):
+            picture = rng.normal(12, 1, (56, 96, 3)).astype(np.uint8)
+            if visitor and number > 30:
+                picture[20:44, 2 * number - 60 : 2 * number - 50] = 140
+            yield picture
+
+    scan = oddframe.learn(film(room(20, False)), preset="find").scan(film(room(7, True)))
+    assert ([event.start for event in scan.events], scan.notices) == ([pytest.approx(3, abs=1)], [])
+
+
+def test_an_ignored_area_does_not_hide_a_covered_lens(film, short):
+    model = oddframe.learn(short, preset="find", ignore=[(0.3, 0, 0.4, 0.3)])
+    scan = model.scan(film(FAULTS["covered"](render(8, size=(96, 56)), 10, 2)))
+    assert [notice.kind for notice in scan.notices] == ["covered"]

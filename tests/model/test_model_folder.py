@@ -100,3 +100,15 @@ def test_a_model_over_the_limit_is_refused_unread(folder):
         sparse.truncate(5 * 2**30)
     with pytest.raises(ModelError, match="4 GB"):
         oddframe.load(folder)
+
+
+def test_a_model_copied_without_its_hidden_folder_can_still_be_replaced(walkway_model, folder):
+    shutil.rmtree(folder / ".oddframe")
+    oddframe.load(folder).save(folder)
+    assert oddframe.load(folder).info == walkway_model.info
+
+
+def test_a_summary_that_lacks_something_is_damage(folder):
+    edit_index(folder, lambda index: index["summary"].pop("seconds"))
+    with pytest.raises(ModelError, match="seconds"):
+        oddframe.load(folder)

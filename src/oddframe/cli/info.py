@@ -54,7 +54,8 @@ def say_model(model: "Model") -> None:
     if described["taught"]:
         say("Taught:       yes, from labels")
     rate = summary["false_events_a_day"]
-    advice = "; more normal footage lowers that" if rate > 5 else ""
+    remedy = "a larger --minutes" if summary["sampled"] else "more normal footage"
+    advice = f"; {remedy} lowers that" if rate > 5 else ""
     say(f"False events: up to about {rate:.0f} a day{advice}")
     repeat = {
         "--steps": summary["steps"] or None,

@@ -33,6 +33,12 @@ for command in (
 def main() -> None:
     # Our matrices are small, and idle BLAS threads would spin on the core that decoding needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if sys.platform == "linux":  # A scan with maps holds two files open for each clip.
+        import resource
+
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2
+        )
     try:
         app(prog_name="oddframe")
     except OddframeError as error:

@@ -25,7 +25,9 @@ INCIDENTS = (
 def run_demo(out: Path, progress: Progress) -> tuple[Scan, Path]:
     """Gives the scan and its folder."""
     footage, model, scan = parts = [out / name for name in ("footage", "model", "scan")]
-    if out.exists() and {path for path in out.iterdir() if path.name[0] != "."} - set(parts):
+    held = {path for path in out.iterdir() if path.name[0] != "."} if out.exists() else set()
+    # An earlier demo is known by its footage; a model and a scan alone may be someone's own.
+    if held and not (held <= set(parts) and footage in held):
         raise FolderError(f"{out} holds other things than a demo; name a new or empty folder.")
     with folders.claim(footage, "demo") as folder, folder.replace() as stage:
         progress.start("Rendering a walkway", (NORMAL_S + TODAY_S) * FPS)

@@ -1,6 +1,7 @@
 """From a clip's readings to its events."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -35,6 +36,13 @@ def event_rows(seconds: Array, scores: Array) -> Iterator[tuple[int, int]]:
     if not len(seconds):
         return
     step = float(np.median(np.diff(seconds))) if len(seconds) > 1 else 0.0
+    gaps = np.flatnonzero(np.diff(seconds) > max(CALM_S, 3 * step)) + 1
+    for start, stop in pairwise([0, *gaps.tolist(), len(seconds)]):
+        for first, last in _unbroken_event_rows(seconds[start:stop], scores[start:stop], step):
+            yield start + first, start + last
+
+
+def _unbroken_event_rows(seconds: Array, scores: Array, step: float) -> Iterator[tuple[int, int]]:
     current: tuple[int, int] | None = None
     for first, last in runs(scores > 1).tolist():
         if current and _ends_between(seconds, scores, current[1], first):

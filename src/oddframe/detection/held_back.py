@@ -56,6 +56,11 @@ class HeldBack:
             seconds.append(observation.seconds)
             camera.append([observation.values[name] for name in MEASURES])
             psnrs.append({k: v for k, v in observation.values.items() if k.startswith(PSNR)})
+        if not rows:
+            raise FootageTooShort(
+                "None of the footage that was held back to set the alarm level could be read; "
+                "add more recordings from this camera."
+            )
         places = np.frombuffer(packed, np.float16).reshape(-1, *shape)
         columns = map(np.array, (rows, stretches, seconds))
         measures = {"camera": np.array(camera, np.float16), "psnrs": _table(psnrs)}

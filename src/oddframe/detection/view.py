@@ -32,13 +32,22 @@ class View:
     watched: Flags  # (height, width) at the model's size; False where it is ignored
 
     def extended(self, more: "View") -> "View":
-        """With further looks. The overall one stays, since everything is aligned to it."""
-        looks = np.concatenate([self.looks[:1], more.looks, self.looks[1:]])
-        return View(looks[:MOST_LOOKS], self.watched & more.watched)
+        """With further looks, less those most like an earlier one. The first always stays."""
+        looks = np.concatenate([self.looks, more.looks])
+        while len(looks) > MOST_LOOKS:
+            unit = np.array([_unit(look) for look in looks])
+            looks = np.delete(looks, np.tril(unit @ unit.T, -1).max(axis=1).argmax(), axis=0)
+        return View(looks, self.watched & more.watched)
 
 
 def thumbnail(grey: Picture, geometry: Geometry) -> Picture:
     return resized(grey, size_within(geometry, min(SIDE, max(geometry.width, geometry.height))))
+
+
+def clear_of_ignored(watched: Flags, size: tuple[int, int], reach: int = 9) -> Picture:
+    """1 or 0 for each pixel. The black edge of an ignored area is no part of the scene."""
+    whole = resized(watched.astype(np.float32), size) > 0.99
+    return cv2.erode(whole.astype(np.uint8), np.ones((reach, reach)))
 
 
 def blanked(frame: Frame, watched: Flags) -> Frame:
@@ -56,8 +65,9 @@ class Steadier:
     def __init__(self, geometry: Geometry, view: View, steady: bool) -> None:
         self._geometry, self._steady = geometry, steady
         self._watched = None if view.watched.all() else view.watched
-        looks = view.looks.reshape(len(view.looks), -1)
-        self._looks = looks / (np.linalg.norm(looks, axis=1, keepdims=True) + 1e-6)
+        self._looks = np.array([_unit(look) for look in view.looks])
+        self._clear = clear_of_ignored(view.watched, view.looks.shape[:0:-1])
+        self._clear_in_full = clear_of_ignored(view.watched, view.watched.shape[::-1], 3)
         self._reference = _trackable(view.looks[0])
         self._corners = cv2.goodFeaturesToTrack(self._reference, 24, 0.05, 6)
         self._before: tuple[Picture, Picture] | None = None
@@ -100,16 +110,21 @@ class Steadier:
         return Frame(picture, frame.index, frame.seconds, broken or switched, still)
 
     def _measure(self, grey: Picture, small: Picture, seconds: float) -> dict[str, float]:
-        seen = texture(small)
+        seen = texture(small) * self._clear
         shift = self._settled_shift(self._displacement(seen), seconds)
         self._shift = shift * grey.shape[1] / small.shape[1]
         seen = _shifted_back(seen, shift)
         detail = float(np.linalg.norm(seen))
-        fine = cv2.norm(cv2.Laplacian(grey, cv2.CV_16S), cv2.NORM_L1) / grey.size
+        fine = (
+            cv2.norm(cv2.Laplacian(grey, cv2.CV_16S), cv2.NORM_L1, self._clear_in_full) / grey.size
+        )
         shapes = small[::3, ::3]
-        coarse = cv2.norm(cv2.Laplacian(shapes, cv2.CV_16S), cv2.NORM_L1) / shapes.size
+        coarse = (
+            cv2.norm(cv2.Laplacian(shapes, cv2.CV_16S), cv2.NORM_L1, self._clear[::3, ::3])
+            / shapes.size
+        )
         return {
-            "view.match": float((self._looks @ seen.ravel()).max()) / (detail + 1e-6),
+            "view.match": float((self._looks @ _unit(seen)).max()),
             "view.detail": detail / math.sqrt(seen.size),
             "view.sharpness": fine / (coarse + 1),
             "view.brightness": cv2.mean(small)[0],
@@ -137,6 +152,12 @@ class Steadier:
         if agreeing.mean() < 0.5 or np.abs(shift).max() > LARGEST_SHAKE * max(seen.shape):
             return np.zeros(2)
         return shift.astype(float)
+
+
+def _unit(seen: Map) -> Array:
+    """With a little that all pictures share, so that an unlit room matches an unlit room."""
+    values = np.append(seen, np.float32(0.1 * math.sqrt(seen.size)))
+    return values / np.linalg.norm(values)
 
 
 def _beyond_noise(shift: Array) -> Array:

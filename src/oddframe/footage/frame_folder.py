@@ -57,6 +57,9 @@ class FrameFolder:
                 + (f" and {len(others) - 1} more." if len(others) > 1 else ".")
             )
 
+    def recorded(self) -> list[tuple[float, float]]:
+        return [(0.0, self.probe.duration_s or 0.0)]
+
     def read(
         self, spans: Spans, geometry: Geometry, coverage: Coverage
     ) -> Generator[Shown, None, None]:

@@ -17,7 +17,7 @@ from oddframe.footage.source import Probe, Shown, Source, Spans
 from oddframe.footage.timeline import Tick
 from oddframe.footage.video import VideoFile
 
-__all__ = ["Probe", "Reader", "probe"]
+__all__ = ["Probe", "Reader", "probe", "recorded_spans"]
 
 _MOST_NOTES = 20
 
@@ -25,6 +25,12 @@ _MOST_NOTES = 20
 def probe(clip: Clip, fps: float | None = None) -> Probe:
     """Look at the start of a clip. Raises FootageError if nothing in it decodes."""
     return _open(clip, fps, threads=1).probe
+
+
+def recorded_spans(clip: Clip, fps: float | None = None) -> tuple[Probe, list[tuple[float, float]]]:
+    """A clip's probe, and the start and end of each part between its gaps."""
+    source = _open(clip, fps, threads=1)
+    return source.probe, source.recorded()
 
 
 class Reader:

@@ -70,6 +70,9 @@ class Source(Protocol):
     probe: Probe
     notes: list[str]
 
+    def recorded(self) -> list[tuple[float, float]]:
+        """The spans that hold frames. Nothing is decoded; a header counts only if it adds up."""
+
     def read(
         self, spans: Spans, geometry: Geometry, coverage: Coverage
     ) -> Generator[Shown, None, None]:

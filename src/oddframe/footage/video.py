@@ -3,6 +3,7 @@
 import math
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 import av
@@ -50,6 +51,21 @@ class VideoFile:
         for shown in self._pass(spans.from_time(seconds), geometry, coverage, careful=True):
             if shown.tick.number > number:
                 yield shown
+
+    def recorded(self) -> list[tuple[float, float]]:
+        video, step = self._video, 1 / self.probe.fps
+        with open_video(self._path) as (container, stream):
+            stated = self.probe.duration_s or 0.0
+            if stated and abs(stream.frames * step - stated) < 0.02 * stated:
+                return [(0.0, stated)]
+            timeline = Timeline(step, self.probe.fps)
+            frames = timeline.place(
+                self._demux(container, stream), video.in_order and video.has_pts
+            )
+            times = sorted(frame.tick.seconds for frame in frames if frame.tick.number >= 0)
+        gaps = [n for n in range(1, len(times)) if times[n] - times[n - 1] > max(2, 5 * step)]
+        edges = pairwise([0, *gaps, len(times)]) if times else ()
+        return [(times[first], times[stop - 1] + step) for first, stop in edges]
 
     def _pass(
         self, spans: Spans, geometry: Geometry, coverage: Coverage, careful: bool

@@ -24,7 +24,7 @@ class ExemplarLearner:
         self._times: list[tuple[Stretch, float]] = []
         rng = np.random.default_rng(job.seed)
         places = self._patches.count
-        inherited = job.earlier.arrays if job.earlier and job.extend else {}
+        self._inherited = inherited = job.earlier.arrays if job.earlier and job.extend else {}
         self._choosers = {
             channel.name: _Chooser(
                 channel, places, settings.exemplars, rng, inherited.get(channel.name)
@@ -50,12 +50,12 @@ class ExemplarLearner:
 
     def fit(self, allowance: Allowance) -> Fitted:
         occasions = np.array([stretch.occasion for stretch, _ in self._times] + [_INHERITED])
-        arrays, one_offs = {}, set()
+        arrays, one_offs = dict(self._inherited), set()
         for name, chooser in self._choosers.items():
             if chooser.offered:
                 arrays[name], unrest, times = chooser.choose(occasions)
                 if name == "lasting":
-                    arrays["unrest"] = unrest
+                    arrays["unrest"] = np.maximum(unrest, arrays.get("unrest", 0))
                 one_offs |= times
         return Fitted(arrays, record={"dropped": self._moments(one_offs)})
 

@@ -69,6 +69,7 @@ def learn(
         round(0.3 * minutes / cost, 2) if minutes else math.inf
     )
     to_learn, to_hold = divide(whole, sample_minutes, geometry)
+    sampled = total_seconds(to_learn) + total_seconds(to_hold) < total_seconds(whole) - 1
 
     def allowance() -> Allowance:
         if plan.steps or not minutes:
@@ -93,7 +94,6 @@ def learn(
     dropped = [entry for fitted in predictors.fitted for entry in fitted.record.get("dropped", [])]
     dropped += _held_back_moments(held_back, left_out[:new_frames], to_hold)
     dropped += outliers.dropped if outliers else []
-    sampled = total_seconds(to_learn) + total_seconds(to_hold) < total_seconds(whole) - 1
     held_seconds = float((~left_out).sum() / geometry.rate)
     amounts = {
         "clips": len({stretch.clip for stretch in whole}),
@@ -109,9 +109,12 @@ def learn(
         "source": {"width": source.width, "height": source.height, "fps": source.fps},
         "dropped": sorted(dropped, key=lambda entry: (entry["clip"], entry["start"])),
         "problems": list(footage.problems),
+        "sampled": sampled,
         "seed": plan.seed,
         "steps": max(fitted.record.get("steps", 0) for fitted in predictors.fitted),
-        "sample_minutes": sample_minutes if sampled and sample_minutes < math.inf else None,
+        "sample_minutes": sample_minutes
+        if (sampled or plan.minutes) and sample_minutes < math.inf
+        else None,
         "learning_seconds": round(time.monotonic() - started, 1),
     }
     if outliers:
@@ -123,7 +126,7 @@ def divide(
     whole: Sequence[Stretch], sample_minutes: float, geometry: Geometry
 ) -> tuple[list[Stretch], list[Stretch]]:
     """What to learn from, and what to hold back, whose analysis costs about twice as much."""
-    to_learn, to_hold = split(whole)
+    to_learn, to_hold = split(whole, geometry.rate)
     held_s = min(30 * sample_minutes, MOST_HELD_BACK_FRAMES / geometry.rate)
     return (
         sample(to_learn, 60 * sample_minutes, min(SAMPLE_S, max(8, 10 * sample_minutes))),

@@ -1,6 +1,5 @@
 """Which parts of the normal footage are learned from, and which are held back."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -10,9 +9,10 @@ import numpy as np
 from oddframe.errors import FootageError, FootageTooShort
 from oddframe.footage.clips import Clip
 from oddframe.footage.frame import Frame, Geometry
-from oddframe.footage.reader import Probe, Reader, probe
+from oddframe.footage.reader import Probe, Reader, recorded_spans
 
 LEAST_SECONDS = 10
+LEAST_FRAMES = 12  # in a block
 MOST_CLIPS = 2000
 HELD_BACK_EVERY = 4
 SAMPLE_S = 20  # a stretch of a sample: enough to see what stays, and short enough to see many
@@ -35,41 +35,35 @@ class Stretch:
 def survey(
     clips: Sequence[Clip], fps: float | None, most: int = MOST_CLIPS
 ) -> tuple[list[Stretch], list[Probe], list[str]]:
-    """Each readable clip as one stretch, its probe, and a message for each unreadable one."""
+    """The unbroken stretches, a probe for each, and a message for each unreadable clip."""
     stretches, probes, problems = [], [], []
-    for clip in clips[:: math.ceil(len(clips) / most)]:
+    for number in np.linspace(0, len(clips) - 1, min(most, len(clips))).round().astype(int):
         try:
-            found = probe(clip, fps)
+            found, spans = recorded_spans(clips[number], fps)
         except FootageError as error:
             problems.append(str(error))
             continue
-        stretches.append(Stretch(clip, 0, found.duration_s or _measured_duration(clip, fps)))
-        probes.append(found)
+        stretches += [Stretch(clips[number], start, end) for start, end in spans]
+        probes += [found] * len(spans)
     if not stretches:
-        raise FootageError(problems[0])
+        raise FootageError(next(iter(problems), "The footage has no frames."))
     return stretches, probes, problems
-
-
-def _measured_duration(clip: Clip, fps: float | None) -> float:
-    reader = Reader(clip, Geometry(32, 32, 0.01), fps=fps)
-    for _ in reader:
-        pass
-    return reader.coverage.seconds
 
 
 def total_seconds(stretches: Sequence[Stretch]) -> float:
     return sum(stretch.seconds for stretch in stretches)
 
 
-def split(whole: Sequence[Stretch]) -> tuple[list[Stretch], list[Stretch]]:
+def split(whole: Sequence[Stretch], rate: float) -> tuple[list[Stretch], list[Stretch]]:
     """Three quarters to learn from and one to hold back, in long blocks spread over the footage."""
     total = total_seconds(whole)
-    if total < LEAST_SECONDS:
+    least_s = max(LEAST_SECONDS, 4 * LEAST_FRAMES / rate)
+    if total < least_s:
         raise FootageTooShort(
-            f"The footage is {total:.1f} s long and learning needs {LEAST_SECONDS} s, better an "
+            f"The footage is {total:.1f} s long and learning needs {least_s:.0f} s, better an "
             "hour; add more recordings from this camera."
         )
-    block_s = min(max(total / 12, total / 4 if total < 16 else 4), 1800)
+    block_s = min(max(total / 12, min(total / 4, 4), LEAST_FRAMES / rate), 1800)
     numbered = blocks(whole, block_s)
     turn = min(2, numbered[-1].occasion)
     return (

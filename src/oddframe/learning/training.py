@@ -18,6 +18,7 @@ from oddframe.learning.base import Allowance, Job
 from oddframe.predictors.adversarial import Training
 
 WARM_UP_STEPS = 20
+SMALL_NETWORK = 2_000_000  # weights
 # Transfer starts near a good solution, so STem-GAN takes steps half as long.
 TRANSFER_RATE = 0.5
 
@@ -49,24 +50,33 @@ class Schedule:
         self._log: list[dict[str, float]] = []
         self._started = time.monotonic()
         self.steps = 0
-        self.winding_down = False
 
     def __iter__(self) -> Iterator[int]:
+        # A second core gains a small network a fifth, and makes its result depend on the machine.
+        threads = torch.get_num_threads()
+        weights = sum(p.numel() for group, _ in self._groups for p in group["params"])
+        torch.set_num_threads(1 if weights < SMALL_NETWORK else threads)
+        try:
+            yield from self._steps()
+        finally:
+            torch.set_num_threads(threads)
+
+    def _steps(self) -> Iterator[int]:
         self._job.progress.start(self._task, 1)
-        peak_until, shown = 0, 0.0
+        winding_down, peak_until, shown = False, 0, 0.0
         while self.steps < self._total:
             spent = (time.monotonic() - self._started) / self._seconds
             ending = self.steps + self.steps // 2 if self._anneal else self.steps
-            if spent > (0.62 if self._anneal else 1) and self.steps > 1 and not self.winding_down:
+            if spent > (0.62 if self._anneal else 1) and self.steps > 1 and not winding_down:
                 self._total = min(self._total, ending)
                 if self.steps >= self._total:
                     break
-            if self._anneal and not self.winding_down and ending >= self._total:
-                self.winding_down, peak_until = True, self.steps
+            if self._anneal and not winding_down and ending >= self._total:
+                winding_down, peak_until = True, self.steps
             factor = TRANSFER_RATE if self._job.earlier else 1.0
             if self._anneal:
                 factor *= min(1, (self.steps + 1) / WARM_UP_STEPS)
-            if self.winding_down:
+            if winding_down:
                 factor *= (self._total - self.steps) / (self._total - peak_until)
             for group, rate in self._groups:
                 group["lr"] = rate * factor
@@ -75,11 +85,6 @@ class Schedule:
             done = min(1.0, max(shown, spent, self.steps / self._total))
             self._job.progress.advance(done - shown)
             shown = done
-
-    @property
-    def steps_left(self) -> float:
-        """Infinite until the end is certain."""
-        return self._total - self.steps if self.winding_down else math.inf
 
     def note(self, **measures: Tensor) -> dict[str, float] | None:
         """Every so many steps, gives the means since the last time."""

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 
 from oddframe.arrays import Flags
-from oddframe.detection.view import View, blanked, thumbnail
+from oddframe.detection.view import View, blanked, clear_of_ignored, thumbnail
 from oddframe.errors import FootageError, UsageError
 from oddframe.footage.frame import Geometry
-from oddframe.learning.stretches import Footage, Stretch, sample
+from oddframe.learning.stretches import Footage, Stretch, blocks, sample, total_seconds
 from oddframe.predictors.imaging import texture
 
 GLIMPSES = 64
@@ -23,11 +23,10 @@ Ignored = tuple[float, float, float, float] | Path
 
 def learn_view(footage: Footage, stretches: Sequence[Stretch], watched: Flags) -> View:
     glimpse_s = 1.5 / footage.geometry.rate
-    spacing_s = max(2 * glimpse_s, sum(s.seconds for s in stretches) / GLIMPSES / 4)
-    spread = sample(stretches, GLIMPSES * spacing_s, spacing_s)
-    spread = [
-        part for stretch in spread for part in sample([stretch], stretch.seconds * 0.999, spacing_s)
-    ]
+    total_s = total_seconds(stretches)
+    # Cut into more parts than are kept, so that `sample` has something to choose from.
+    part_s = max(2 * glimpse_s, total_s / GLIMPSES / 4)
+    spread = sample(blocks(stretches, part_s), GLIMPSES * part_s, part_s)
     seen = [
         texture(thumbnail(blanked(frame, watched).grey, footage.geometry))
         for _, frame in footage.frames([replace(s, end=s.start + glimpse_s) for s in spread])
@@ -35,14 +34,12 @@ def learn_view(footage: Footage, stretches: Sequence[Stretch], watched: Flags) -
     ]
     if not seen:
         raise FootageError(next(iter(footage.problems), "No frame of the footage could be read."))
-    textures = np.stack(seen)
+    textures = np.stack(seen) * clear_of_ignored(watched, seen[0].shape[::-1])
     flat = textures.reshape(len(seen), -1)
     looks = [np.median(textures, axis=0)]
     # Each further look is the median around the glimpse that the looks so far explain worst,
     # among those that are like a few others: one odd glimpse is not how the camera looks.
-    alike = np.argsort(
-        -np.corrcoef(flat + np.linspace(0, 1e-3, flat.shape[1])).reshape(len(seen), -1)
-    )[:, :5]
+    alike = np.array([np.square(flat - one).sum(axis=1).argsort()[:5] for one in flat])
     candidates = np.median(textures[alike], axis=1)
     for _ in range(FURTHER_LOOKS):
         misfit = np.min([np.square(candidates - look).mean(axis=(1, 2)) for look in looks], axis=0)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, StringConstraints, ValidationError, create_model
+from pydantic import BaseModel, Field, StringConstraints, ValidationError, create_model
 
 from oddframe import folders
 from oddframe.arrays import Array
@@ -41,6 +41,36 @@ class _Calibration(Settings):
     typical: dict[str, float]
     rare: dict[str, float]
     camera: dict[Literal["detail", "sharpness", "stopped_share"], float] = Field(min_length=3)
+
+
+class _Moment(Settings):
+    clip: str
+    start: float
+    end: float
+    why: str
+
+
+class _Source(Settings):
+    width: int
+    height: int
+    fps: float = Field(gt=0)
+
+
+class _Summary(BaseModel):
+    """What the commands rely on; there may be more."""
+
+    clips: int
+    seconds: float
+    learned_seconds: float
+    held_back_seconds: float
+    false_events_a_day: float
+    source: _Source
+    dropped: list[_Moment]
+    problems: list[str]
+    sampled: bool
+    seed: int
+    steps: int
+    sample_minutes: float | None
 
 
 class _Index(Settings):
@@ -136,6 +166,7 @@ def read_model(folder: Path, preset: type[Preset] = Preset) -> Trained:
     try:
         folders.settle(folder)
         index = _read_index(folder, preset)
+        _Summary.model_validate(index.summary)
         model = _assemble(index, _read_files(folder, index.files))
         _try_out(model)
     except ModelError:

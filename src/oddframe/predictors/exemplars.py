@@ -44,6 +44,7 @@ _CHANNELS = {
         floor=0.4,
         margin=1.5,
         power=8,
+        warm_up_s=30,
         needs_view=True,
         variant=("restless", "someone staying too long"),
     ),
@@ -99,9 +100,9 @@ class Patches:
         """Call it once a second. None until enough seconds have passed for a median."""
         self._second = frame.second
         self._seconds.append((frame.second, patches, frame.grey))
-        while self._seconds[0][0] <= frame.second - SETTLE_S:
+        while len(self._seconds) > 3 and self._seconds[0][0] <= frame.second - SETTLE_S:
             self._seconds.popleft()
-        if len(self._seconds) < SETTLE_S - 2:
+        if len(self._seconds) < 3 or frame.second - self._seconds[0][0] < SETTLE_S - 3:
             return None
         ordered = np.sort([patches for _, patches, _ in self._seconds], axis=0)
         return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2

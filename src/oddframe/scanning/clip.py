@@ -64,6 +64,17 @@ def scan_clip(
                 advance(reading.seconds - reported)
                 reported = reading.seconds
     advance(max(0.0, reader.coverage.seconds - reported))
+    coverage, rate = reader.coverage, reader.geometry.rate
+    if (
+        coverage.frames > 1
+        and coverage.fps < 0.4 * rate
+        and not coverage.problems
+        and not coverage.notes
+    ):
+        coverage.notes.append(
+            f"The footage has {coverage.fps:.2g} frames a second and the model learned at "
+            f"{rate:.2g}, so motion is judged poorly; learn from footage like this."
+        )
     return ScannedClip(clip.name, clip.path, reader.coverage, collector.readings(), maps.opened())
 
 

@@ -1,6 +1,7 @@
 """The pictures behind an event: what was seen, what was expected, and where they differ."""
 
 import cv2
+import numpy as np
 
 from oddframe.detection.findings import Event
 from oddframe.footage.clips import Clip
@@ -10,19 +11,25 @@ from oddframe.report.pictures import Explanation
 from oddframe.results.scan import Scan
 from oddframe.scanning.clip import ScanSettings
 
-# Enough for all but the memory of changes that stayed, which would take minutes for each event.
-REPLAY_S = 8.0
+REPLAY_S = 3.0
+LONGEST_REPLAY_S = 180.0
 
 
 def explain(model: Trained, scan: Scan, settings: ScanSettings, event: Event) -> Explanation | None:
     """A scan keeps no pictures, so this runs the detector up to the event's peak again."""
     clip = next(clip for clip in scan.clips if clip.name == event.clip)
+    row = clip.readings.rows_of(np.array(event.peak_frame))
+    levels = {name: np.nan_to_num(column[row]) for name, column in clip.readings.channels.items()}
+    highest = max(model.predictors.preset.channels, key=lambda channel: levels.get(channel.name, 0))
+    start_s = (
+        event.start - highest.warm_up_s if highest.warm_up_s else event.peak_seconds - REPLAY_S
+    )
     source = Clip(clip.name, clip.path)
     reader = Reader(
         source,
         model.predictors.geometry,
         fps=settings.fps,
-        start_s=max(0.0, event.peak_seconds - REPLAY_S),
+        start_s=max(0.0, start_s, event.peak_seconds - LONGEST_REPLAY_S),
         end_s=event.peak_seconds + 0.6,
     )
     detector = model.for_clip(source).detector(sensitivity=settings.sensitivity, maps=True)

@@ -18,9 +18,10 @@ def assemble(model: Trained, clips: Sequence[ScannedClip]) -> Scan:
         readings, coverage = clip.readings, clip.coverage
         found = find_notices(clip.name, readings, coverage, model.calibration.camera, rate)
         notices += found
+        readings = replace(readings, scores=scores_apart_from(found, readings, channels))
         events += [
             describe_event(clip.name, readings, coverage, channels, rows)
-            for rows in event_rows(readings.seconds, scores_apart_from(found, readings, channels))
+            for rows in event_rows(readings.seconds, readings.scores)
         ]
     numbered = [replace(event, number=number) for number, event in enumerate(events, 1)]
     return Scan(list(clips), numbered, notices)

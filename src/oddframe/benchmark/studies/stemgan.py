@@ -34,12 +34,14 @@ def losses(bench: Bench) -> None:
     own = part_of(bench.method.preset, StemGanSettings)
     # A loss that the preset has off is tried at its usual weight.
     weights = {name: weight or Losses.model_fields[name].default for name, weight in own.losses}
-    curves = {}
+    variants, curves = {}, {}
     for names in _LOSSES:
         switches = {name: weight if name in names else 0 for name, weight in weights.items()}
-        switched = changed(own.losses, **switches)
-        run = bench.runs.of(bench.scene, bench.shortened(changed(own, losses=switched)))
-        variant = " + ".join(names)
+        variants[" + ".join(names)] = changed(own, losses=changed(own.losses, **switches))
+    if own.hurried:  # The one part of training that the thesis does not have.
+        variants["all, no hurried samples"] = changed(own, hurried=0)
+    for variant, settings in variants.items():
+        run = bench.runs.of(bench.scene, bench.shortened(settings))
         for row in protocols.live(run.clips), protocols.stemgan_paper(run.clips, 0):
             bench.add(variant, row | about_learning([run]), bench.steps_note, _PSNR_ALONE)
         curves[variant] = loss_curve(run, "intensity")

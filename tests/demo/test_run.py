@@ -1,0 +1,19 @@
+import pytest
+
+from oddframe.demo import run
+from oddframe.errors import FolderError
+from oddframe.progress import SILENT
+
+
+def test_a_short_demo_learns_scans_and_reports(tmp_path, monkeypatch):
+    for name, value in {"NORMAL_S": 30, "TODAY_S": 15, "STEPS": 3}.items():
+        monkeypatch.setattr(run, name, value)
+    scan, folder = run.run_demo(tmp_path, SILENT)
+    assert "faster than usual here" in [event.reason for event in scan.events]
+    assert "faster than usual here" in (folder / "report.html").read_text().lower()
+
+
+def test_a_model_of_ones_own_is_not_taken_for_an_earlier_demo(tmp_path):
+    (tmp_path / "model").mkdir()
+    with pytest.raises(FolderError, match="other things than a demo"):
+        run.run_demo(tmp_path, SILENT)
