@@ -16,6 +16,8 @@ from oddframe.footage.frame import Frame
 
 # Timestamps are rounded; a frame exactly at the limit is inside it.
 REACH_S = LOOK_AHEAD_S + 1e-4
+# Less far back than ahead, because running means make the evidence a little late.
+BEHIND_S = 0.4 + 1e-4
 
 
 class Detector:
@@ -62,7 +64,7 @@ class Detector:
 
     def _read(self, entry: "_Entry") -> Reading:
         seen, calibration = entry.observation, self._calibration
-        while self._window[0].observation.seconds < seen.seconds - REACH_S:
+        while self._window[0].observation.seconds < seen.seconds - BEHIND_S:
             self._window.popleft()
         self._habit.note(seen.seconds, entry.before_habit)
         levels = calibration.levels(sustained([other.peaks for other in self._window]))

@@ -7,7 +7,7 @@ import numpy as np
 
 from oddframe.arrays import Array, Flags
 from oddframe.detection.calibration import Calibration, blend, sustained
-from oddframe.detection.detector import REACH_S
+from oddframe.detection.detector import BEHIND_S, REACH_S
 from oddframe.detection.notices import MEASURES, usual_camera
 from oddframe.detection.observer import Observation
 from oddframe.errors import FootageTooShort
@@ -142,7 +142,7 @@ class HeldBack:
         values = []
         for frames in self._split(self.stretches):
             seconds = self.seconds[frames]
-            first = np.searchsorted(seconds, seconds - REACH_S)
+            first = np.searchsorted(seconds, seconds - BEHIND_S)
             stop = np.searchsorted(seconds, seconds + REACH_S, side="right")
             window = first[:, None] + np.arange((stop - first).max())
             padded = np.vstack([peaks[frames], np.full(len(chosen), np.nan)])

@@ -21,10 +21,15 @@ _CHANNELS = {
         "speed", "faster than usual here", floor=1.5, variant=("scatter", "a crowd scattering")
     ),
     "direction": Channel(
-        "direction", "moving the wrong way", floor=0.45, margin=1.5, needs_view=True
+        "direction", "moving the wrong way", floor=0.45, margin=1.5, power=8, needs_view=True
     ),
     "place": Channel(
-        "place", "movement where there is usually none", floor=0.6, margin=2.5, needs_view=True
+        "place",
+        "movement where there is usually none",
+        floor=0.6,
+        margin=2.5,
+        power=8,
+        needs_view=True,
     ),
     "amount": Channel("amount", "more movement than usual"),
 }
