@@ -7,6 +7,14 @@ from oddframe.demo.scene import render
 from oddframe.report.video import write_video
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly fixture go to one worker, so that it is made once."""
+    for item in items:
+        group = "walkway" if "walkway_model" in item.fixturenames else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture(scope="session")
 def film(tmp_path_factory):
     """Writes pictures to a new video file."""
@@ -23,7 +31,7 @@ def film(tmp_path_factory):
 @pytest.fixture(scope="session")
 def walkway_model(film):
     """The default preset, briefly trained on three minutes of the rendered walkway."""
-    return oddframe.learn(film(render(180)), steps=80)
+    return oddframe.learn(film(render(180)), steps=40)
 
 
 @pytest.fixture(scope="session")

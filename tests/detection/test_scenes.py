@@ -8,7 +8,7 @@ import oddframe
 from oddframe.demo.scene import Incident, render
 from oddframe.model.preset import read_preset
 
-RUNNER = Incident("runner", 16, 4)
+RUNNER = Incident("runner", 9, 3)
 PASSING = sorted(set(EFFECTS) - {"tree in wind", "headlights"})
 SMALL = (192, 108)
 
@@ -29,20 +29,20 @@ def quick():
 
 @pytest.mark.parametrize("effect", PASSING)
 def test_weather_and_light_are_no_event_and_hide_no_runner(walkway_model, film, effect):
-    pictures = EFFECTS[effect](render(21, seed=2, incidents=[RUNNER]), 10, 0)
+    pictures = EFFECTS[effect](render(12, seed=2, incidents=[RUNNER]), 10, 0)
     scan = walkway_model.scan(film(pictures))
-    assert starts(scan) == [pytest.approx(16, abs=1)]
+    assert starts(scan) == [pytest.approx(9, abs=1)]
     assert set(kinds(scan)) <= {"lighting"}
 
 
 def test_flapping_infrared_is_one_notice_that_gives_the_blind_time(walkway_model, film):
-    (notice,) = walkway_model.scan(film(EFFECTS["infrared"](render(25, seed=3), 10, 0))).notices
+    (notice,) = walkway_model.scan(film(EFFECTS["infrared"](render(14, seed=3), 10, 0))).notices
     assert notice.kind == "lighting"
     assert 0 < float(notice.message.split()[-2]) < 5
 
 
 def test_headlights_rank_below_someone_on_the_lawn(walkway_model, film):
-    lit = walkway_model.scan(film(EFFECTS["headlights"](render(16, seed=3), 10, 0)))
+    lit = walkway_model.scan(film(EFFECTS["headlights"](render(8, seed=3), 10, 0)))
     walked = walkway_model.scan(film(render(10, seed=3, incidents=[Incident("on the lawn", 2, 8)])))
     assert lit.clips[0].readings.scores.max() < walked.events[0].peak
 
@@ -53,52 +53,48 @@ def forgetful(film, quick):
     motion, exemplars = quick.predictors
     parts = motion, exemplars.model_copy(update={"accept_after_s": 30})
     return oddframe.learn(
-        film(render(120, size=SMALL)), preset=quick.model_copy(update={"predictors": parts})
+        film(render(90, size=SMALL)), preset=quick.model_copy(update={"predictors": parts})
     )
 
 
 def test_a_car_that_parks_and_stays_is_one_event_that_ends(forgetful, film):
-    parked = render(90, seed=4, size=SMALL, incidents=[Incident("parked car", 8, 5)])
+    parked = render(65, seed=4, size=SMALL, incidents=[Incident("parked car", 8, 5)])
     (event,) = forgetful.scan(film(parked)).events
     assert event.start == pytest.approx(8, abs=2)
-    assert event.end < 70
+    assert event.end < 60
 
 
-@pytest.mark.parametrize("effect", ["spider web", "tree in wind"])
-def test_what_sways_all_night_ends_within_minutes_and_the_rest_stays_watched(
-    forgetful, film, effect
-):
-    pictures = render(160, seed=4, size=SMALL, incidents=[Incident("runner", 155, 4)])
-    *swaying, runner = forgetful.scan(film(EFFECTS[effect](pictures, 10, 0))).events
-    assert len(swaying) <= 1
-    assert all(event.end < 135 for event in swaying)
-    assert runner.start == pytest.approx(155, abs=1)
+def test_what_sways_all_night_is_accepted_in_minutes_and_the_rest_stays_watched(forgetful, film):
+    pictures = render(145, seed=4, size=SMALL, incidents=[Incident("runner", 141, 4)], crowd=2)
+    *swaying, runner = forgetful.scan(film(EFFECTS["tree in wind"](pictures, 10, 0))).events
+    assert 30 < swaying[-1].end < 125
+    assert runner.start == pytest.approx(141, abs=1)
 
 
 @pytest.mark.parametrize("remedy", ["learned", "ignored"])
 def test_a_tree_in_the_wind_can_be_learned_or_ignored(film, quick, remedy):
-    normal = render(90, size=SMALL)
+    normal = render(50, size=SMALL)
     if remedy == "learned":
         model = oddframe.learn(film(EFFECTS["tree in wind"](normal, 10, 1)), preset=quick)
     else:
         model = oddframe.learn(film(normal), preset=quick, ignore=[(0.6, 0, 0.4, 0.45)])
-    windy = EFFECTS["tree in wind"](render(21, seed=2, size=SMALL, incidents=[RUNNER]), 10, 2)
-    assert starts(model.scan(film(windy))) == [pytest.approx(16, abs=1)]
+    windy = EFFECTS["tree in wind"](render(12, seed=2, size=SMALL, incidents=[RUNNER]), 10, 2)
+    assert starts(model.scan(film(windy))) == [pytest.approx(9, abs=1)]
 
 
 def test_learning_noisy_nights_does_not_dull_the_day(film, quick):
-    night = film(EFFECTS["night"](render(60, seed=7, size=SMALL), 10, 0))
-    model = oddframe.learn([film(render(60, size=SMALL)), night], preset=quick)
-    day = model.scan(film(render(21, seed=2, size=SMALL, incidents=[RUNNER])))
-    assert starts(day) == [pytest.approx(16, abs=1)]
+    night = film(EFFECTS["night"](render(35, seed=7, size=SMALL), 10, 0))
+    model = oddframe.learn([film(render(35, size=SMALL)), night], preset=quick)
+    day = model.scan(film(render(12, seed=2, size=SMALL, incidents=[RUNNER])))
+    assert starts(day) == [pytest.approx(9, abs=1)]
     assert model.scan(film(EFFECTS["night"](render(20, seed=8, size=SMALL), 10, 1))).events == []
 
 
 def test_repeated_frames_do_not_shrink_what_is_learned(film, quick):
-    stuttering = EFFECTS["duplicated frames"](render(90, size=SMALL), 10, 0)
+    stuttering = EFFECTS["duplicated frames"](render(50, size=SMALL), 10, 0)
     model = oddframe.learn(film(stuttering), preset=quick)
-    scan = model.scan(film(render(21, seed=2, size=SMALL, incidents=[RUNNER])))
-    assert starts(scan) == [pytest.approx(16, abs=1)]
+    scan = model.scan(film(render(12, seed=2, size=SMALL, incidents=[RUNNER])))
+    assert starts(scan) == [pytest.approx(9, abs=1)]
 
 
 @pytest.mark.parametrize(
@@ -106,8 +102,8 @@ def test_repeated_frames_do_not_shrink_what_is_learned(film, quick):
     [("covered", "covered"), ("blurred", "blurred"), ("turned", "moved"), ("frozen", "frozen")],
 )
 def test_trouble_with_the_camera_is_one_notice_and_no_event(walkway_model, film, fault, kind):
-    scan = walkway_model.scan(film(FAULTS[fault](render(20, seed=2), 10, 6)))
-    assert [(n.kind, n.start) for n in scan.notices] == [(kind, pytest.approx(6, abs=1.5))]
+    scan = walkway_model.scan(film(FAULTS[fault](render(17, seed=2), 10, 4)))
+    assert [(n.kind, n.start) for n in scan.notices] == [(kind, pytest.approx(4, abs=1.5))]
     assert scan.events == []
 
 

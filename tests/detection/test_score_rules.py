@@ -76,13 +76,13 @@ def test_a_reading_depends_only_on_its_lead_in(film):
     parts = motion, exemplars.model_copy(update={"accept_after_s": 30})
     size = (96, 56)
     model = oddframe.learn(
-        film(render(60, size=size)), preset=preset.model_copy(update={"predictors": parts})
+        film(render(30, size=size)), preset=preset.model_copy(update={"predictors": parts})
     )
     lead_in = model.trained.predictors.lead_in_s
     parked = render(
-        lead_in + 25, seed=1, size=size, fps=5, incidents=[Incident("parked car", 15, 5)]
+        lead_in + 25, seed=1, size=size, fps=2, incidents=[Incident("parked car", 15, 5)]
     )
-    frames = list(model.frames(film(parked, 5)))
+    frames = list(model.frames(film(parked, 2)))
     late = [frame for frame in frames if frame.seconds >= 17.4]
     whole = pushed(model.detector(), frames)
-    assert pushed(model.detector(), late)[-30:] == pytest.approx(whole[-30:], abs=1e-3)
+    assert pushed(model.detector(), late)[-10:] == pytest.approx(whole[-10:], abs=1e-3)

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
@@ -67,25 +68,30 @@ class Detector:
         while self._window[0].observation.seconds < seen.seconds - BEHIND_S:
             self._window.popleft()
         self._habit.note(seen.seconds, entry.before_habit)
-        levels = calibration.levels(sustained([other.peaks for other in self._window]))
+        values = sustained([other.peaks for other in self._window])
+        levels = calibration.levels(values)
         score = float(blend(levels)) * self._scale
         if self._teaching:  # The channels stay as they are, so that it can be taught again.
             score *= self._teaching.factor(levels / calibration.alarm, seen.values)
         channels = dict(zip(calibration.names, (levels * self._scale).tolist(), strict=True))
-        strangeness = self._locate(entry, np.nan_to_num(levels), score)
+        channel = int(np.nan_to_num(levels).argmax())
+        strangeness = self._locate(entry, channel, score)
         maps = {}
         if self._keeps_maps:
             maps = {"strangeness": strangeness} | (
                 {} if seen.error is None else {"error": seen.error}
             )
         regions = strongest_regions(strangeness)
+        if len(regions) > 1:  # Half the runner's speed is not half as strange; it is a walker.
+            shares = np.array([[region.score / score] for region in regions])
+            own = calibration.levels(values * shares)[:, channel] * score / levels[channel]
+            regions = tuple(replace(r, score=s) for r, s in zip(regions, own.tolist(), strict=True))
         return Reading(
             seen.index, seen.seconds, score, channels, seen.values, regions, maps, seen.expected
         )
 
-    def _locate(self, entry: "_Entry", levels: Array, score: float) -> Map:
+    def _locate(self, entry: "_Entry", channel: int, score: float) -> Map:
         """The rarest channel's map, scaled so that its peak is the frame's score."""
-        channel = int(levels.argmax())
         nearest = min(
             (other for other in self._window if other.peaks[channel] > 0),
             key=lambda other: abs(other.observation.seconds - entry.observation.seconds),

@@ -1,6 +1,6 @@
 """From a clip's readings to its events."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -61,6 +61,24 @@ def _ends_between(seconds: Array, scores: Array, before: int, after: int) -> boo
         return True
     raised = seconds[before : after + 1][scores[before : after + 1] >= CLEARLY_BELOW]
     return bool(np.diff(raised).max() > CALM_S)
+
+
+def with_their_aftermath(
+    events: Iterable[tuple[int, int]], readings: Readings, channels: Sequence[Channel]
+) -> list[tuple[int, int]]:
+    """A car that drives in and the car that then stands there are one event."""
+    joined: list[tuple[int, int]] = []
+    for first, last in events:
+        late_s = highest_channel(readings, channels, first).late_s
+        if joined and readings.seconds[first] - readings.seconds[joined[-1][1]] <= late_s:
+            first = joined.pop()[0]
+        joined.append((first, last))
+    return joined
+
+
+def highest_channel(readings: Readings, channels: Sequence[Channel], row: int) -> Channel:
+    known = [channel for channel in channels if channel.name in readings.channels]
+    return max(known, key=lambda channel: np.nan_to_num(readings.channels[channel.name][row]))
 
 
 def describe_event(

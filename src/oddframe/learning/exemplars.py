@@ -116,14 +116,14 @@ class _Chooser:
         """The exemplars; how new each patch is on a usual occasion; the times of the one-offs."""
         typical = min(self.offered, self._typical.shape[1])
         count = min(self._count, typical + int(self._filled.max()))
-        enough = len(set(occasions.tolist()) - {_INHERITED}) >= LEAST_OCCASIONS
         chosen, unrest, one_offs = [], [], set()
         for place, filled in enumerate(self._filled):
             patches = np.vstack([self._typical[place, :typical], self._noted[place, :filled]])
             times = np.concatenate([self._typical_times[:typical], self._times[place, :filled]])
             distances = _distances(patches)
             novelty, worst = _novelty(distances, occasions[times])
-            ranked = np.unique(np.append(worst, 0))[::-1]
+            ranked = np.sort(worst[np.unique(occasions[times], return_index=True)[1]])[::-1]
+            enough = len(ranked) >= LEAST_OCCASIONS
             unrest.append(np.median(worst[:typical]))
             # One or two occasions that were far stranger here than any other.
             third = ranked[:3][-1]

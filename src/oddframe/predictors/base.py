@@ -37,8 +37,8 @@ class Channel:
     power: float = 1.0
     # This share of each place's usual top value is forgiven there, as for a screen or a tree.
     forgiven: float = 0.0
-    # How long before an event its predictor must have been watching, to see it again.
-    warm_up_s: float = 0.0
+    # It speaks up to this long after the thing that it is about.
+    late_s: float = 0.0
     # Means nothing once the camera looks somewhere else.
     needs_view: bool = False
     # Fires on almost anything, so another channel that is above the alarm explains better.

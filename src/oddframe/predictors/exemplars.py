@@ -44,7 +44,7 @@ _CHANNELS = {
         floor=0.4,
         margin=1.5,
         power=8,
-        warm_up_s=30,
+        late_s=SETTLE_S + STAYS_S,
         needs_view=True,
         variant=("restless", "someone staying too long"),
     ),

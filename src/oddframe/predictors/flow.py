@@ -11,7 +11,7 @@ from oddframe.predictors.imaging import middle, resized, size_within
 
 POINTS_ACROSS = 64
 PERSON = (3, 5)  # width and height in points: smaller boxes follow limbs, larger ones dilute
-LIGHT = 15  # pixels; anything smoother is taken for light
+LIGHT = 21  # pixels; anything smoother is taken for light
 LEAST_CHANGE = 4  # grey levels
 # How much of a running mean is left after a tenth of a second.
 KEPT_BRIEFLY, KEPT_LONG = 0.5, 0.85

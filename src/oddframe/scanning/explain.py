@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from oddframe.detection.events import highest_channel
 from oddframe.detection.findings import Event
 from oddframe.footage.clips import Clip
 from oddframe.footage.reader import Reader
@@ -18,12 +19,9 @@ LONGEST_REPLAY_S = 180.0
 def explain(model: Trained, scan: Scan, settings: ScanSettings, event: Event) -> Explanation | None:
     """A scan keeps no pictures, so this runs the detector up to the event's peak again."""
     clip = next(clip for clip in scan.clips if clip.name == event.clip)
-    row = clip.readings.rows_of(np.array(event.peak_frame))
-    levels = {name: np.nan_to_num(column[row]) for name, column in clip.readings.channels.items()}
-    highest = max(model.predictors.preset.channels, key=lambda channel: levels.get(channel.name, 0))
-    start_s = (
-        event.start - highest.warm_up_s if highest.warm_up_s else event.peak_seconds - REPLAY_S
-    )
+    row = int(clip.readings.rows_of(np.array(event.peak_frame)))
+    late_s = highest_channel(clip.readings, model.predictors.preset.channels, row).late_s
+    start_s = event.start - 2 * late_s if late_s else event.peak_seconds - REPLAY_S
     source = Clip(clip.name, clip.path)
     reader = Reader(
         source,
