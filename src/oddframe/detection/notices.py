@@ -119,7 +119,7 @@ def scores_apart_from(
             continue
         # What stays is seen through a median, which remembers the trouble for some seconds.
         during = (seconds >= notice.start) & (seconds <= notice.end + 5 * EDGE_S)
-        motion = np.max([np.nan_to_num(c[during]) for c in telling] or [0], axis=0)
+        motion = np.max([np.nan_to_num(c[during]) for c in telling], axis=0, initial=0)
         scores[during] = motion / UNSURE
         for edge in notice.start, notice.end:
             if seconds[0] < edge < seconds[-1]:

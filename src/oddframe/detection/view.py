@@ -87,7 +87,7 @@ class Steadier:
         if before is not None and not broken:
             change = cv2.absdiff(frame.grey, before[0])
             flicker = cv2.mean(change)[0]
-            changed = np.count_nonzero(cv2.blur(change, (3, 3)) > int(6 + 3 * min(flicker, 1)))
+            changed = int(np.count_nonzero(cv2.blur(change, (3, 3)) > int(6 + 3 * min(flicker, 1))))
         still = not changed
         values = dict(self.values)
         if not still or frame.second != self._second:
@@ -142,7 +142,7 @@ class Steadier:
         """How far the scene lies from where it was learned, if its corners agree on that."""
         if self._corners is None or len(self._corners) < 6:
             return np.zeros(2)
-        found = cv2.calcOpticalFlowPyrLK(  # type: ignore[call-overload]
+        found = cv2.calcOpticalFlowPyrLK(
             self._reference, _trackable(seen), self._corners, None,
             winSize=(8, 8), maxLevel=1, criteria=(3, 8, 0.02),
         )[0]  # fmt: skip

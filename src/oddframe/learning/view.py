@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from oddframe.arrays import Flags
+from oddframe.arrays import Flags, Picture
 from oddframe.detection.view import View, blanked, clear_of_ignored, thumbnail
 from oddframe.errors import FootageError, UsageError
 from oddframe.footage.frame import Geometry
@@ -68,14 +68,11 @@ def watched_area(geometry: Geometry, ignored: Iterable[Ignored]) -> Flags:
 
 
 def _read_mask(path: Path, geometry: Geometry) -> Flags:
-    mask = (
-        cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
-        if path.is_file() and path.stat().st_size
-        else None
-    )
-    if mask is None:
+    data = np.fromfile(path, np.uint8) if path.is_file() else np.empty(0)
+    picture: Picture | None = cv2.imdecode(data, cv2.IMREAD_UNCHANGED) if data.size else None
+    if picture is None or picture.dtype.kind != "u":
         raise UsageError(f"{path} is not a picture; give a PNG mask, or X,Y,W,H as fractions.")
-    mask = np.atleast_3d(mask / np.float32(np.iinfo(mask.dtype).max))
+    mask = np.atleast_3d(picture / np.float32(np.iinfo(picture.dtype).max))
     if mask.shape[2] == 4 and mask[..., 3].min() < 0.5:
         marked = mask[..., 3]  # painted on a transparent layer, in whatever colour
     else:

@@ -55,7 +55,7 @@ class Flow:
         if measured is None:
             elapsed, since = frame.seconds - before[1], frame.seconds - self._moved_at
             forgotten = self._carried is None or since > FORGOTTEN_AFTER_S
-            self._carried = self._nothing if forgotten else self._carried * _kept(elapsed)  # type: ignore[operator]
+            self._carried = self._nothing if forgotten else self._carried * _kept(elapsed)
             return self.at_rest
         self._moved_at = frame.seconds
         return self._carry(*measured, max(frame.seconds - before[1], 1e-3))
@@ -69,7 +69,7 @@ class Flow:
             self._carried = velocity * np.array([0.85, 0.85, 0.3, 0.3], np.float32)
         else:
             origin = self._points - near[..., :2] / (near[..., 2:] + 0.05)
-            earlier = cv2.remap(self._carried, origin, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+            earlier = cv2.remap(self._carried, origin, None, cv2.INTER_LINEAR)
             self._carried = velocity + (earlier - velocity) * _kept(elapsed)
         # What has gone, as a moth has after three frames, leaves no trail.
         means = cv2.blur(self._carried, PERSON) * (near[..., 2:] > 0.01)

@@ -89,7 +89,7 @@ class _MapFiles:
     def add(self, maps: dict[str, Map]) -> None:
         for name, values in maps.items():
             if name not in self._open:
-                file = self._files.enter_context(self._path(name).open("wb"))
+                file: BinaryIO = self._files.enter_context(self._path(name).open("wb"))
                 file.write(bytes(4 * values.size) * self._rows)
                 self._open[name] = file, values.shape
         for name, (file, shape) in self._open.items():
