@@ -9,7 +9,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from footage import SCENES, normal_paths, truths
+from footage import HEADLINE, SCENES, normal_paths, truths
 from processes import ODDFRAME, WORK, measure
 
 import oddframe
@@ -46,12 +46,7 @@ def far_from_switches(readings):
 def report(scene, data, model, scan):
     labels = truths(data, scene, scan)
     figures = evaluate(scan, labels).to_dict()
-    print(
-        "  AUC {auc:.2f}, EER {eer:.1f}; {found_events} of {labelled_events} events, "
-        "{false_events} false, {normal_in_events_percent:.1f}% of normal frames in events".format(
-            **figures
-        )
-    )
+    print(f"  {HEADLINE.format(**figures)}")
     if figures["located_clips"]:
         print(
             "  boxes on objects {boxes_on_objects_percent:.1f}%, RBDC {rbdc:.1f}, TBDC {tbdc:.1f}, "

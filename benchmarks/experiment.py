@@ -1,6 +1,6 @@
 """A table of a preset over the six scenes, redoing only what a change affects.
 
-    python benchmarks/experiment.py DATA [--preset FILE] [--scenes ped2,room] [--channels]
+    python benchmarks/experiment.py DATA [--preset FILE] [--scenes ped2,room]
 
 Frames are cached for each scene, and evidence for each predictor under a hash of its settings and
 source. A change to calibration or events is then judged in seconds. Figures for the manual come
@@ -16,7 +16,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from footage import SCENES, normal_paths, test_clips, truths
+from footage import HEADLINE, SCENES, normal_paths, test_clips, truths
 
 import oddframe
 from oddframe.api import clips_in
@@ -38,6 +38,7 @@ from oddframe.scanning.findings import assemble
 
 CACHE = Path(".bench/experiments")
 SOURCE = Path(oddframe.__file__).parent
+SHARED_SOURCE = ["predictors/imaging.py", "detection/view.py", "detection/observer.py"]
 OWN_SOURCE = {"motion": ["predictors/flow.py"]}
 
 
@@ -68,7 +69,7 @@ class Replay:
         return next(self._observations)
 
 
-def evidence(settings, preset, footage, to_learn, to_observe, frozen):
+def evidence(settings, preset, footage, to_learn, to_observe):
     """The view, and one predictor's observations for each stretch."""
 
     def make():
@@ -80,14 +81,14 @@ def evidence(settings, preset, footage, to_learn, to_observe, frozen):
         return predictors.view, list(seen.values())
 
     files = [f"{package}/{settings.kind}.py" for package in ("predictors", "learning")]
-    files += OWN_SOURCE.get(settings.kind, [])
-    source = [] if settings.kind in frozen else [(SOURCE / name).read_bytes() for name in files]
+    files += OWN_SOURCE.get(settings.kind, []) + SHARED_SOURCE
+    source = [(SOURCE / name).read_bytes() for name in files]
     return cached((settings, source, to_learn, to_observe), make)
 
 
-def observe_scene(data, scene, preset, sample_minutes, frozen=()):
+def observe_scene(data, scene, preset, sample_minutes):
     whole, probes, _ = cached(
-        ("survey", scene), lambda: survey(clips_in(normal_paths(data, scene)), None)
+        ("survey", data, scene), lambda: survey(clips_in(normal_paths(data, scene)), None)
     )
     geometry = preset.geometry(probes[0])
     footage = CachedFootage(geometry, None)
@@ -95,7 +96,7 @@ def observe_scene(data, scene, preset, sample_minutes, frozen=()):
     tests = [Stretch(clip, 0, math.inf) for clip in test_clips(data, scene)]
     merged = None
     for settings in preset.predictors:
-        view, seen = evidence(settings, preset, footage, to_learn, to_hold + tests, frozen)
+        view, seen = evidence(settings, preset, footage, to_learn, to_hold + tests)
         for ours, theirs in zip(merged or [], seen, strict=False):
             for one, other in zip(ours, theirs, strict=True):
                 one.maps |= other.maps
@@ -142,7 +143,8 @@ def main():
     for scene in options.scenes.split(","):
         observed = observe_scene(options.data, scene, preset, options.sample)
         scan = replay(*observed, preset.channels)
-        print(scene, evaluate(scan, truths(options.data, scene, scan)).to_dict(), flush=True)
+        figures = evaluate(scan, truths(options.data, scene, scan)).to_dict()
+        print(f"{scene:8}{HEADLINE.format(**figures)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,10 @@ SCENES = {
         "room/staged/labels.csv",
     ),
 }
+HEADLINE = (
+    "AUC {auc:.2f}, EER {eer:.1f}; {found_events} of {labelled_events} events, "
+    "{false_events} false, {normal_in_events_percent:.1f}% of normal frames in events"
+)
 
 
 def normal_paths(data: Path, scene: str) -> list[Path]:

@@ -1,6 +1,6 @@
 """Whole scans against plain decoding and DVR-Scan, as ratios.
 
-    python benchmarks/speed.py DATA [--dvr-scan PROGRAM] [--pairs 3] [--model DIR]
+    python benchmarks/speed.py DATA [--dvr-scan PROGRAM] [--pairs 3] [--dvr-pairs 3] [--model DIR]
 
 Run nothing else meanwhile. The test files and the Avenue model are made once, in .bench/.
 """
@@ -103,6 +103,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--dvr-scan", type=Path)
     parser.add_argument("--pairs", type=int, default=3)
+    parser.add_argument("--dvr-pairs", type=int, default=3)
     parser.add_argument("--model", type=Path, default=WORK / "models/avenue")
     options = parser.parse_args()
     normal = options.data / "avenue/training_videos"
@@ -128,7 +129,9 @@ def main():
     cameras(options.model, options.data)
     for flags in ([], ["-df", "8", "-fs", "2"]) if options.dvr_scan else ():
         command = [options.dvr_scan, "-i", WORK / "busy.mp4", "-so", "-q", *flags]
-        ratio = compare(" ".join(["DVR-Scan", *flags]), WORK / "busy.mp4", command, options.pairs)
+        ratio = compare(
+            " ".join(["DVR-Scan", *flags]), WORK / "busy.mp4", command, options.dvr_pairs
+        )
         print(f"{'':13} oddframe is {ratio / ratios['busy']:.1f} times as fast")
 
 
