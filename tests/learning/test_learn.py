@@ -49,10 +49,10 @@ def test_days_of_footage_are_sampled_all_over_and_held_back_in_other_stretches()
 
 
 def test_anomalies_in_the_normal_footage_are_left_out_and_still_found(film):
-    spoilers = [Incident("on the lawn", 5, 8), Incident("runner", 35, 4)]
-    model = oddframe.learn(film(render(180, size=SMALL, incidents=spoilers)), preset="find")
+    spoilers = [Incident("on the lawn", 5, 8), Incident("runner", 65, 4)]
+    model = oddframe.learn(film(render(300, size=SMALL, incidents=spoilers)), preset="find")
     dropped = model.info["summary"]["dropped"]
-    for start in 8, 37:
+    for start in 8, 67:
         assert any(entry["start"] <= start <= entry["end"] for entry in dropped)
     again = [Incident("on the lawn", 2, 8), Incident("runner", 16, 4)]
     events = model.scan(film(render(20, seed=1, size=SMALL, incidents=again))).events
@@ -104,7 +104,7 @@ def test_only_time_that_was_recorded_counts(tmp_path, name, times):
 
 
 def test_extending_by_a_moment_keeps_every_channel(film, short):
-    model = oddframe.learn(film(render(90, size=(96, 56), fps=2), 2), preset="find")
+    model = oddframe.learn(film(render(90, size=(96, 56))), preset="find")
     extended = oddframe.learn(short, start_from=model, extend=True)
     before, after = (m.trained.predictors.fitted[1].arrays for m in (model, extended))
     assert np.array_equal(before["lasting"], after["lasting"])

@@ -170,7 +170,7 @@ def test_a_clip_can_be_written_over_the_files_it_was_read_from(tmp_path):
 def test_a_commit_that_a_crash_cut_short_is_finished_first(tmp_path):
     commit = tmp_path / ".oddframe" / "commit"
     write_scan(a_scan(), commit / "new")
-    (commit / "contents.json").write_text('{"kind": "scan", "files": []}')
+    (commit / "contents.json").write_text('{"kind": "scan", "replaces": [], "files": []}')
     assert len(read_scan(tmp_path).events) == 2
 
 

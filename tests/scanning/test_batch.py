@@ -95,10 +95,8 @@ def test_maps_are_kept_on_request_and_peak_at_the_score(walkway_model, tree, tmp
 
 
 def test_find_puts_an_intruder_first_though_it_has_only_his_footage(film):
-    intruder = Incident("on the lawn", 20, 8)
-    events = oddframe.find(
-        film(render(60, size=(192, 108), fps=5, incidents=[intruder]), 5), top=3
-    ).events
+    intruder = Incident("on the lawn", 40, 10)
+    events = oddframe.find(film(render(100, size=(192, 108), incidents=[intruder])), top=3).events
     assert [event.number for event in events] == [1, 2, 3]
-    assert events[0].start == pytest.approx(20, abs=2)
+    assert events[0].start == pytest.approx(40, abs=2)
     assert events[0].peak > events[1].peak >= events[2].peak
