@@ -1,7 +1,5 @@
 """Two days of a yard. Someone works on the left by day, and on the right once the lamp is on."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from videos import write_video
@@ -111,18 +109,6 @@ def test_extending_leaves_out_what_the_model_has_seen(model, tmp_path):
     extended = oddframe.learn(tmp_path, start_from=model, extend=True, timezone="UTC").trained
     assert extended.summary["seconds"] == pytest.approx(model.trained.summary["seconds"] + 60)
     assert len(extended.trial.peaks) > len(model.trained.trial.peaks)
-
-
-def test_a_model_of_minutes_can_keep_the_budget_of_one_of_days(model, tmp_path):
-    clip = record(tmp_path, 14, 12, place=None, seconds=30)
-    brief = oddframe.learn(clip, preset=PRESET, timezone="UTC").trained
-    days = replace(
-        model.trained, trial=replace(model.trained.trial, peaks=model.trained.trial.peaks + 5)
-    )
-    quiet = brief.as_quiet_as(days)
-    assert quiet.calibration.rare[0] >= 5 > brief.calibration.rare[0]
-    assert (quiet.wary, quiet.summary["false_events_a_day"]) == (True, 40)
-    assert days.as_quiet_as(brief) is days
 
 
 def test_minutes_of_footage_have_no_routine(film):

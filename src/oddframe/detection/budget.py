@@ -78,6 +78,19 @@ class Trial:
         ]
         return cls(trials[0].names, *columns)
 
+    @property
+    def seconds(self) -> float:
+        return float(self.lengths.sum())
+
+    def only(self, kept: Flags) -> "Trial":
+        columns = self.peaks, self.occasions, self.starts, self.lengths
+        return Trial(self.names, *(column[kept] for column in columns))
+
+    def scores(self, calibration: Calibration) -> Array:
+        """Each moment's highest blend of levels."""
+        values = self.peaks[..., [self.names.index(name) for name in calibration.names]]
+        return blend(calibration.levels(values)).max(axis=1)
+
     def one_offs(self, channels: Sequence[Channel]) -> Flags:
         """The moments of one occasion that stand well clear of the rest. What recurs is normal."""
         dropped = np.zeros(len(self.peaks), bool)
@@ -95,7 +108,7 @@ class Trial:
 
         Each channel is raised by itself first, or one with a long tail would deafen the others.
         """
-        kept, held_s = ~self.one_offs(channels), float(self.lengths.sum())
+        kept, held_s = ~self.one_offs(channels), self.seconds
         expected = supported_rate(budget, held_s) * held_s / DAY_S
         tails = []
         for name in calibration.names:
@@ -104,8 +117,7 @@ class Trial:
             share = CHANNEL_SHARE * self.lengths[judged].sum() / held_s
             tails.append(_tail_level(self._own(name)[judged], share * expected) if share else 0)
         raised = replace(calibration, rare=np.maximum(calibration.rare, tails))
-        values = self.peaks[kept][..., [self.names.index(name) for name in calibration.names]]
-        scores = blend(raised.levels(values)).max(axis=1)
+        scores = self.scores(raised)[kept]
         supported = held_s >= seconds_to_support(budget)
         alarm = _tail_level(scores, expected) if supported else float(scores.max())
         return replace(raised, alarm=max(1.0, alarm))

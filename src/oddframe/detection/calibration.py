@@ -23,6 +23,12 @@ class Calibration:
     alarm: float  # the blend of levels that scores 1.0
     camera: dict[str, float]  # how the picture normally is, for notices
 
+    @property
+    def alarming(self) -> dict[str, float]:
+        """The value at which each channel would reach the alarm by itself."""
+        values = self.typical + self.alarm * (self.rare - self.typical)
+        return dict(zip(self.names, values.tolist(), strict=True))
+
     def levels(self, values: Array) -> Array:
         """For (..., channels). Always positive, and rising, so that calm frames rank too."""
         scaled = (values - self.typical) / (self.rare - self.typical)

@@ -77,7 +77,7 @@ class Detector:
             if maps_before is entry.maps and values_before == values.tobytes():
                 return Reading(
                     seen.index, seen.seconds, r.score, r.channels, seen.values, r.regions,
-                    expected=seen.expected,
+                    expected=seen.expected, unscaled=values,
                 )  # fmt: skip
         reading = self._judge(entry, values)
         self._latest = entry.maps, values.tobytes(), reading
@@ -103,8 +103,9 @@ class Detector:
             own = calibration.levels(values * shares)[:, channel] * score / levels[channel]
             regions = tuple(replace(r, score=s) for r, s in zip(regions, own.tolist(), strict=True))
         return Reading(
-            seen.index, seen.seconds, score, channels, seen.values, regions, maps, seen.expected
-        )
+            seen.index, seen.seconds, score, channels, seen.values, regions, maps, seen.expected,
+            values,
+        )  # fmt: skip
 
     def _locate(self, entry: "_Entry", channel: int, score: float) -> Map:
         """The rarest channel's map, scaled so that its peak is the frame's score."""

@@ -27,6 +27,7 @@ _MESSAGES = {
     "other camera": "This is not the view that the model learned; only motion is judged.",
     "frozen": "The picture does not change at all.",
 }
+VIEW_TROUBLES = frozenset(_MESSAGES)
 
 
 def usual_camera(measures: Array, rate: float) -> dict[str, float]:

@@ -37,6 +37,8 @@ class Reading:
     regions: tuple[Region, ...]
     maps: dict[str, Map] = field(default_factory=dict, repr=False)
     expected: Picture | None = field(default=None, repr=False)
+    # The channels in their own units, in their order.
+    unscaled: Array = field(default_factory=lambda: np.empty(0), repr=False, compare=False)
 
 
 @dataclass

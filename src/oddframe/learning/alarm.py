@@ -86,7 +86,7 @@ def set_alarm(
         )
         if one_off
     ]
-    seconds = float(trial.lengths.sum())
+    seconds = trial.seconds
     calibration = trial.fitted(held_back.scales(channels, rate, seconds), channels, budget)
     return Alarm(calibration, held_back, trial, seconds, supported_rate(budget, seconds), dropped)
 

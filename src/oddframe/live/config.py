@@ -135,6 +135,7 @@ class Learning(Settings):
     preset: str = "default"
     watch_minutes: float = Field(default=20, gt=0)  # of footage, before a camera's first model
     fit_minutes: float | None = Field(default=None, gt=0)  # for each fit; None is the preset's
+    budget: float | None = Field(default=None, ge=0.01, le=1000)  # None is the model's own, or 2
     refit_days: float = Field(default=7, ge=0)  # 0 is never
     sample_gigabytes: float = Field(default=2, gt=0)  # of footage kept for refits, by camera
 

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -10,6 +9,7 @@ from typing import NamedTuple
 
 import cv2
 
+from oddframe import processes
 from oddframe.arrays import Array, Picture
 from oddframe.detection.detector import Detector
 from oddframe.detection.events import CALM_S
@@ -26,7 +26,7 @@ _FORGET_PEAK_S = 5.0
 _BOX_COLOUR = (255, 226, 40)
 # A detector lets go of the interpreter hundreds of times a frame. Many at once spend their time
 # handing it to each other, and push each other's arrays out of the cache.
-_TURNS = threading.Semaphore(max(1, (os.cpu_count() or 1) // 2))
+_TURNS = threading.Semaphore(max(1, processes.cores() // 2))
 
 Look = Callable[[], Picture]
 
@@ -93,6 +93,7 @@ class Watcher:
             if reading.score > 1 and self._tops_the_peak(reading):
                 self._peak = _Peak(reading, at, look)
             self._status.score = reading.score
+            self._keeper.note(self._model, reading, at)
             tracker.push(reading, at, self._sensitivity)
 
     def _tops_the_peak(self, reading: Reading) -> bool:

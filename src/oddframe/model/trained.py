@@ -9,7 +9,7 @@ import numpy as np
 
 from oddframe.arrays import Array
 from oddframe.detection import habit
-from oddframe.detection.budget import Trial
+from oddframe.detection.budget import Trial, supported_rate
 from oddframe.detection.calibration import Calibration
 from oddframe.detection.detector import Detector
 from oddframe.detection.events import describe_event, event_rows, with_their_aftermath
@@ -96,17 +96,19 @@ class Trained:
         rate = self.predictors.geometry.rate
         if not self.trial:
             return self.held_back.calibrate(channels, rate)[0]
-        scales = self.held_back.scales(channels, rate, float(self.trial.lengths.sum()))
+        scales = self.held_back.scales(channels, rate, self.trial.seconds)
         return self.trial.fitted(scales, channels, self.summary["budget"])
 
-    def as_quiet_as(self, earlier: "Trained") -> "Trained":
-        """With the tails of an earlier model of its preset, if that one had held back more."""
-        kept = {key: earlier.summary[key] for key in ("budget", "false_events_a_day")}
-        if not earlier.trial or kept["false_events_a_day"] >= self.summary["false_events_a_day"]:
-            return self
-        channels = self.predictors.preset.channels
-        fitted = earlier.trial.fitted(self.calibration, channels, kept["budget"])
-        return replace(self, calibration=fitted, trial=earlier.trial, summary=self.summary | kept)
+    def held_to(self, budget: float, trial: Trial) -> "Trained":
+        """With its alarm set from what a model like it made of far more footage.
+
+        What is rare in its own held-back footage stays so, in case it is the noisier of the two.
+        """
+        channels, rate = self.predictors.preset.channels, self.predictors.geometry.rate
+        scales = self.held_back.calibrate(channels, rate, out_of_s=trial.seconds)[0]
+        supported = {"false_events_a_day": round(supported_rate(budget, trial.seconds), 2)}
+        calibration = trial.fitted(scales, channels, budget)
+        return replace(self, calibration=calibration, trial=trial, summary=self.summary | supported)
 
     def for_recording(self, recording: Recording) -> "Trained":
         """The model that judges this recording. Only `find` has one for each."""

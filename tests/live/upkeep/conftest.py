@@ -19,7 +19,7 @@ def own_model(film, tmp_path_factory):
 def unchecked(monkeypatch):
     """Refits skip their checks, which cost more than the learning does."""
     monkeypatch.setattr(refit, "_trouble", lambda *_: {})
-    monkeypatch.setattr(refit.Trial, "objection", lambda *_: None)
+    monkeypatch.setattr(refit.Comparison, "objection", lambda *_: None)
 
 
 @pytest.fixture

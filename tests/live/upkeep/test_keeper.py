@@ -165,7 +165,7 @@ def test_a_refit_that_misses_an_event_marked_unusual_is_refused(site, monkeypatc
     event = site.event(RUNNER, "unusual")
     site.live(2)
     learn_with(monkeypatch, site, 100)
-    monkeypatch.setattr(refitting.Trial, "_deaf", lambda _: None)
+    monkeypatch.setattr(refitting.Comparison, "_deaf", lambda _: None)
     assert event in site.keeper.refit().note
 
 
@@ -211,7 +211,7 @@ def test_ignored_areas_outlive_a_refit_and_a_removed_one_is_watched_again(
 
 def test_a_covered_lens_is_not_learned(site, monkeypatch):
     learn_with(monkeypatch, site, 1)
-    monkeypatch.setattr(refitting.Trial, "objection", lambda *_: None)
+    monkeypatch.setattr(refitting.Comparison, "objection", lambda *_: None)
     rng = np.random.default_rng(0)
     dark = rng.integers(10, 13, (TAKE_S * FPS, *RUNNER[0].shape), np.uint8)
     site.live(3)

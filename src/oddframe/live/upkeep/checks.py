@@ -51,14 +51,14 @@ def reader_of(piece: Piece, model: Trained, end_s: float | None = None) -> Reade
     return Reader(timed_clip(piece.path), model.predictors.geometry, end_s=end_s, threads=1)
 
 
-class Trial:
+class Comparison:
     """Both models on the same footage, from which the new one has not learned."""
 
     def __init__(
         self, old: Trained, new: Trained, recent: Sequence[Piece], sensitivity: float
     ) -> None:
         self._old, self._new, self._recent, self._sensitivity = old, new, recent, sensitivity
-        self.account = ""  # of a trial that went well
+        self.account = ""  # of one that went well
 
     def objection(self, marked: Sequence[Episode], now: float, progress: Progress) -> str | None:
         progress.start("Checking the new model", 3)

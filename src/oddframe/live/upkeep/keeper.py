@@ -15,6 +15,8 @@ import av
 
 from oddframe import api
 from oddframe.arrays import Flags
+from oddframe.detection.notices import VIEW_TROUBLES
+from oddframe.detection.readings import Reading
 from oddframe.errors import FolderError, ModelError, UsageError
 from oddframe.footage.clock import DAY_S
 from oddframe.footage.frame import Frame, Geometry
@@ -25,16 +27,17 @@ from oddframe.live.store import Store, StoreError
 from oddframe.live.store.records import Area
 from oddframe.live.upkeep.choosing import touches
 from oddframe.live.upkeep.episodes import Episode, Episodes
+from oddframe.live.upkeep.experience import DAYS_KEPT, Experience
 from oddframe.live.upkeep.marking import marked_model, outside
 from oddframe.live.upkeep.refit import Job, Outcome, refit
 from oddframe.live.upkeep.sample import Rhythm, Sample
+from oddframe.live.upkeep.schedule import wait_s
 from oddframe.live.upkeep.versions import Shelf, Version
 from oddframe.model.folder import read_model
 from oddframe.model.preset import read_preset
 from oddframe.model.trained import Trained
 from oddframe.progress import Progress
 
-SOONEST_REFIT_S = 3600.0
 RETRY_S = 600.0  # after a first model could not be learned
 ENOUGH_S = 3600.0  # of sample, to replace a model that was learned from more
 _EPISODES_SHARE = 0.2  # of the sample's bytes, on top of them
@@ -96,9 +99,10 @@ class Keeper:
         self.sample = Sample(folder / "sample" / name, self._zone, rhythm, most_bytes, free_bytes)
         self._episodes = Episodes(folder / "events", self._zone, _EPISODES_SHARE * most_bytes)
         self._shelf = Shelf(folder / "models")
-        self._frames_lock = threading.Lock()  # for the sample and the episodes
+        self._frames_lock = threading.Lock()  # for the sample, the episodes and the experience
         self._model_lock = threading.RLock()
         self._in_use: tuple[Version, Trained] | None = None  # as it was learned
+        self._experience: Experience | None = None  # of `model`
         self._made_of: tuple[int, tuple[Area, ...]] | None = None
         self._marks_lost = 0
         self._given_area: Flags | None = None
@@ -141,6 +145,12 @@ class Keeper:
             resting = 0 <= at - self._disk_trouble_at < _DISK_RETRY_S
             if wanted and self._geometry and not (self._task or self._closed or resting):
                 self.sample.offer(frame, at, self._geometry, 0 if self.model else self._wanted_s)
+
+    def note(self, model: Trained, reading: Reading, at: float) -> None:
+        """Every reading, with the model that gave it."""
+        with self._writing("What the model makes of the camera cannot be kept"):
+            if self._experience and model is self.model and not self._closed:
+                self._experience.note(reading, at)
 
     def keep_for_marks(self, event_id: str, start: float, end: float | None = None) -> None:
         """When an event starts, and again with its `end`."""
@@ -241,7 +251,8 @@ class Keeper:
             assert fresh.marks
             self.model.marks.known = fresh.marks.known
         else:
-            self.model, self._made_of = fresh, (version.number, ignored)
+            self._put_to_use(fresh, version)
+            self._made_of = version.number, ignored
         self._marks_lost = sum(e.mark == "normal" and e.path is None for e in marked)
         wanted = outside(ignored, model.predictors.geometry)
         if self._given_area is not None and self._given_area.shape == wanted.shape:
@@ -254,6 +265,15 @@ class Keeper:
             for span in version.learned_from
         )
         self._episodes.prune({episode.id for episode in marked}, (self._now or 0) - self._kept_s)
+
+    def _put_to_use(self, model: Trained, version: Version) -> None:
+        with self._writing("What the model makes of the camera cannot be kept"):
+            self.model = model
+            if self._learning.refit_days:
+                self._experience = Experience(self._shelf.folder(version) / "experience", model)
+                # Its peaks may have come from an area that is ignored from now on.
+                if self._made_of and self._made_of[0] == version.number:
+                    self._experience.forget()
 
     @property
     def due(self) -> bool:
@@ -297,11 +317,15 @@ class Keeper:
         with self._writing("Footage to learn from cannot be kept"):
             self.sample.close()
             self._episodes.finish()
+            if self._experience:
+                self._experience.close()
 
     def _job(self) -> Job:
         assert self._geometry
         version, model = self._in_use or (None, None)
-        given = self._shelf.latest_given()
+        given, now = self._shelf.latest_given(), self._now or time.time()
+        since = now - min(self._kept_s, DAYS_KEPT * DAY_S)
+        notices = self._store.notices(self.name, since)
         return Job(
             out=self._shelf.stage(),
             pieces=self.sample.pieces,
@@ -309,8 +333,8 @@ class Keeper:
             geometry=self._geometry,
             zone=str(self._zone),
             minutes=self._learning.fit_minutes,
-            budget=model.summary.get("budget") if model else None,
-            now=self._now or time.time(),
+            budget=self._learning.budget or (model.summary["budget"] if model else None),
+            now=now,
             present=self._shelf.folder(version) if version else None,
             present_learned_from=version.learned_from if version else (),
             knows_the_day=bool(
@@ -320,15 +344,16 @@ class Keeper:
             ignored=self._ignored(),
             marked=tuple(self._marked()),
             sensitivity=self._store.settings(self.name).sensitivity,
+            troubled=tuple((n.start, n.end or now) for n in notices if n.kind in VIEW_TROUBLES),
+            recalled_since=since,
         )
 
     def _settle(self, job: Job, outcome: Outcome) -> None:
-        now, period_s = self._now or job.now, self._learning.refit_days * DAY_S
-        began = self._shelf.state.began
+        now, began = self._now or job.now, self._shelf.state.began
         if outcome.accepted and (outcome.new_view or self._in_use is None):
             began = outcome.learned_from[0][0]
-        if began is not None:  # A young model is refitted each time its view's age has doubled.
-            period_s = min(period_s, max(now - began, SOONEST_REFIT_S))
+        age_s = math.inf if began is None else now - began
+        period_s = wait_s(self._learning.refit_days * DAY_S, age_s, outcome.provisional)
         if not outcome.accepted:
             log.warning("%s: no new model, because %s", self.name, outcome.note)
             if self._in_use is None:

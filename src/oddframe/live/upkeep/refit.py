@@ -1,5 +1,7 @@
 """Learning a camera from its sample. This is the part that runs in a process of its own."""
 
+import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,13 +10,15 @@ import numpy as np
 
 from oddframe import api
 from oddframe.arrays import Flags
+from oddframe.detection.budget import Trial, seconds_to_support, supported_rate
 from oddframe.errors import OddframeError
 from oddframe.footage.frame import Geometry
 from oddframe.learning.view import watched_area
 from oddframe.live.store.records import Area
 from oddframe.live.upkeep import choosing
-from oddframe.live.upkeep.checks import Trial, reader_of, watch
-from oddframe.live.upkeep.episodes import Episode
+from oddframe.live.upkeep.checks import Comparison, reader_of, watch
+from oddframe.live.upkeep.episodes import LEAD_S, Episode
+from oddframe.live.upkeep.experience import Experience, without_its_worst_day
 from oddframe.live.upkeep.marking import marked_model
 from oddframe.live.upkeep.sample import Piece
 from oddframe.model.folder import read_model
@@ -23,6 +27,8 @@ from oddframe.model.trained import Trained
 from oddframe.progress import SILENT, Progress
 
 _GLIMPSE_S = 4.5  # long enough for a notice
+EASED = 4  # times the budget, for a model that does not pass the checks at the budget itself
+MUCH_HIGHER = 1.5  # times the alarming value of a channel in the model before
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,8 @@ class Job:
     ignored: tuple[Area, ...]
     marked: tuple[Episode, ...]
     sensitivity: float
+    troubled: tuple[tuple[float, float], ...]  # when the camera had a notice
+    recalled_since: float  # Of earlier times, the notices and events may be gone.
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,7 @@ class Outcome:
     note: str  # if not accepted, the reason as a clause
     learned_from: tuple[tuple[float, float], ...] = ()
     new_view: bool = False
+    provisional: bool = False  # Its alarm may be high only because the old model was out of date.
 
 
 def refit(job: Job, progress: Progress = SILENT) -> Outcome:
@@ -83,22 +92,66 @@ def _refit(job: Job, progress: Progress) -> Outcome:
         return Outcome(accepted=False, note="too little of the sample is normal footage")
     to_learn, to_check = choosing.divide(pieces)
     learned = _learn(job, to_learn, progress)
-    # The sample's few hours cannot support the budget of a model that was learned from days.
-    api.Model(learned if new_view else learned.as_quiet_as(present)).save(job.out / "model")
-    candidate = read_model(job.out / "model")  # as the camera will run it
-
     progress.start("Going through the marks", None)
-    old, new = (
-        marked_model(model, folder, job.marked, job.ignored)
-        for model, folder in ((present, job.present), (candidate, job.out))
-    )
-    trial = Trial(old, new, to_check, job.sensitivity)
-    if objection := trial.objection(job.marked, job.now, progress):
-        return Outcome(accepted=False, note=objection)
+    old = marked_model(present, job.present, job.marked, job.ignored)
+    objections = []
+    for candidate in [learned] if new_view else _quietest_first(job, learned, present):
+        new = _as_it_will_run(job, candidate)
+        comparison = Comparison(old, new, to_check, job.sensitivity)
+        if not (objection := comparison.objection(job.marked, job.now, progress)):
+            break
+        objections.append(objection)
+    else:
+        return Outcome(accepted=False, note=objections[-1])
+    notes += [f"A higher alarm was not used, because {why}." for why in objections[-1:]]
     if present.teaching:
         notes.append("What `oddframe teach` added to the model before is not carried over.")
-    note = " ".join([*notes, trial.account])
-    return Outcome(accepted=True, note=note, learned_from=_spans(to_learn), new_view=new_view)
+    before, after = present.calibration.alarming, new.calibration.alarming
+    risen = any(after[name] > MUCH_HIGHER * before[name] for name in before.keys() & after)
+    return Outcome(
+        accepted=True,
+        note=" ".join([*notes, _promise(new), comparison.account]),
+        learned_from=_spans(to_learn),
+        new_view=new_view,
+        provisional=new.wary and risen,
+    )
+
+
+def _quietest_first(job: Job, learned: Trained, present: Trained) -> Iterator[Trained]:
+    """The sample's few hours cannot support a budget of a few events a day; a week can."""
+    budget, supported = learned.summary["budget"], learned.summary["false_events_a_day"]
+    if trial := _watched(job, learned, present):
+        for rate in dict.fromkeys(supported_rate(n * budget, trial.seconds) for n in (1, EASED)):
+            if rate < supported or rate == budget:
+                yield learned.held_to(rate, trial)
+    yield learned
+
+
+def _watched(job: Job, learned: Trained, present: Trained) -> Trial | None:
+    """The present model's time in use or, if that was too short, what its own alarm rests on."""
+    assert job.present
+    if not job.knows_the_day:  # The night was news to it, and is not to the new one.
+        return None
+    marked = [(episode.start - LEAD_S, episode.end + LEAD_S) for episode in job.marked]
+    experience = Experience(job.present / "experience", present)
+    trial = experience.trial(job.recalled_since, apart_from=[*marked, *job.troubled])
+    trial = trial and without_its_worst_day(trial, learned.calibration)
+    if trial and trial.seconds >= seconds_to_support(learned.summary["budget"]):
+        return trial
+    return max(filter(None, [trial, present.trial]), key=lambda one: one.seconds, default=None)
+
+
+def _as_it_will_run(job: Job, candidate: Trained) -> Trained:
+    shutil.rmtree(job.out / "sightings", ignore_errors=True)  # They depend on the alarm level.
+    api.Model(candidate).save(job.out / "model")
+    return marked_model(read_model(job.out / "model"), job.out, job.marked, job.ignored)
+
+
+def _promise(model: Trained) -> str:
+    rate = model.summary["false_events_a_day"]
+    hours = (model.trial.seconds if model.trial else model.summary["held_back_seconds"]) / 3600
+    allowed = f"{rate:.0f}" if rate >= 10 else f"{rate:.2g}"
+    return f"False events a day that its alarm allows: {allowed}, judging by {hours:.1f} h."
 
 
 def _trouble(

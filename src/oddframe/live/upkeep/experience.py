@@ -1,0 +1,96 @@
+"""What a model made of its camera while it was in use: each channel's peak in every moment.
+
+The model never learned from any of it, so it is held-back footage, and days more of it than a
+sample could hold.
+"""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from oddframe.arrays import Array
+from oddframe.detection.budget import MOMENT_S, Trial
+from oddframe.detection.calibration import Calibration
+from oddframe.detection.readings import Reading
+from oddframe.footage.clock import DAY_S
+from oddframe.model.trained import Trained
+
+DAYS_KEPT = 14
+OCCASION_S = 3 * 3600.0
+LEAST_DAYS_TO_COMPARE = 3
+_SHORTEST_S = 10.0  # of a moment that a break cut short
+
+
+class Experience:
+    """In a file for each day. `note` and `close` are for one thread at a time."""
+
+    def __init__(self, folder: Path, model: Trained) -> None:
+        self._folder = folder
+        self._names = tuple(channel.name for channel in model.predictors.preset.channels)
+        self._columns = [self._names.index(name) for name in model.calibration.names]
+        self._rate = model.predictors.geometry.rate
+        count = len(self._names)
+        self._moment = np.dtype(
+            [("start", "<f8"), ("end", "<f8"), ("seconds", "<f4"), ("peaks", "<f4", (count, count))]
+        )
+        self._seconds: list[float] = []
+        self._values: list[Array] = []
+        self._start = self._end = 0.0
+
+    def note(self, reading: Reading, at: float) -> None:
+        if self._seconds and not 0 < reading.seconds - self._seconds[-1] < _SHORTEST_S:
+            self.close()
+        if not self._seconds:
+            self._start = at
+        self._end = at
+        self._seconds.append(reading.seconds)
+        self._values.append(reading.unscaled)
+        if reading.seconds - self._seconds[0] >= MOMENT_S:
+            self.close()
+
+    def close(self) -> None:
+        """Ends the moment that is going on."""
+        seconds, given, self._seconds, self._values = self._seconds, self._values, [], []
+        if not seconds or seconds[-1] - seconds[0] < _SHORTEST_S:
+            return
+        values = np.full((len(seconds), len(self._names)), np.nan)
+        values[:, self._columns] = given
+        trial = Trial.of(self._names, np.array(seconds), values, self._rate, 0)
+        moment = self._start, self._end, trial.lengths[0], trial.peaks[0]
+        self._folder.mkdir(exist_ok=True)
+        with (self._folder / f"{self._start // DAY_S:.0f}.bin").open("ab") as file:
+            # A full disk may have left half a moment.
+            file.truncate(file.tell() - file.tell() % self._moment.itemsize)
+            file.write(np.array([moment], self._moment).tobytes())
+        for path in self._files()[:-DAYS_KEPT]:
+            path.unlink()
+
+    def forget(self) -> None:
+        self._seconds, self._values = [], []
+        for path in self._files():
+            path.unlink()
+
+    def trial(self, since: float, apart_from: Iterable[tuple[float, float]]) -> Trial | None:
+        """The moments that touch none of these spans. Times are Unix seconds."""
+        days = (np.fromfile(path, self._moment) for path in self._files())
+        moments = np.concatenate([np.empty(0, self._moment), *days])
+        kept = moments["start"] >= since
+        for start, end in apart_from:
+            kept &= (moments["start"] > end) | (moments["end"] < start)
+        if not kept.any():
+            return None
+        starts, lengths, peaks = (moments[kept][name] for name in ("start", "seconds", "peaks"))
+        return Trial(self._names, peaks, (starts // OCCASION_S).astype(int), starts, lengths)
+
+    def _files(self) -> Sequence[Path]:
+        return sorted(self._folder.glob("*.bin"))
+
+
+def without_its_worst_day(trial: Trial, calibration: Calibration) -> Trial:
+    """An incident that nobody marked, however long, must not raise the alarm over its like."""
+    days = ((trial.starts.max() - trial.starts) // DAY_S).astype(int)
+    if trial.starts.max() - trial.starts.min() < (LEAST_DAYS_TO_COMPARE - 0.5) * DAY_S:
+        return trial
+    excess = np.maximum(trial.scores(calibration) - 1, 0)
+    return trial.only(days != np.bincount(days, excess).argmax())

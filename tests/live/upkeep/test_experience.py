@@ -1,0 +1,168 @@
+"""The alarm that a refit sets from the time that the model before it was in use."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from upkept import DAY, HOUR, frames_of, walkway
+
+from oddframe.detection.budget import MOMENT_S
+from oddframe.detection.readings import Reading
+from oddframe.live.clerk import Clerk
+from oddframe.live.status import CameraStatus
+from oddframe.live.upkeep import refit as refitting
+from oddframe.live.upkeep.experience import DAYS_KEPT, Experience
+from oddframe.live.upkeep.schedule import wait_s
+from oddframe.live.watcher import Watcher
+
+MOMENTS_A_DAY = DAY // MOMENT_S
+RUNNER = walkway(seed=1, incident="runner")
+
+
+def moment(speed, at):
+    """Readings and their times, as few as make one moment."""
+    for seconds in np.linspace(at, at + MOMENT_S, 20):
+        yield Reading(0, seconds, 0.0, {}, {}, (), unscaled=np.array([speed, 0.0])), seconds
+
+
+def watch(site, speeds, every=MOMENT_S + 0.1):
+    """A moment for each, in which the channel `speed` has that value. Gives their span."""
+    began = site.now
+    for speed in speeds:
+        for reading, at in moment(speed, site.now):
+            site.keeper.note(site.keeper.model, reading, at)
+        site.now += every
+    return began, site.now
+
+
+def refitted(site):
+    site.live(2, every=HOUR)
+    assert site.keeper.refit().accepted
+    return site.keeper.model
+
+
+@pytest.fixture
+def site(site_with, own_model, monkeypatch):
+    """Refits learn the operator's model again, for a budget that five hours support."""
+    site = site_with(own_model)
+    given = site.keeper.model
+    monkeypatch.setattr(refitting, "_learn", lambda *_: given)
+    monkeypatch.setattr(refitting, "_trouble", lambda *_: {})
+    return site
+
+
+def test_a_refit_holds_the_camera_to_its_budget_and_a_runner_still_alerts(site):
+    def speeds(days, seed):
+        return 1.2 + np.random.default_rng(seed).exponential(0.12, days * MOMENTS_A_DAY)
+
+    def a_day(model):
+        return (speeds(100, seed=1) > model.calibration.alarming["speed"]).sum() / 100
+
+    assert a_day(site.keeper.model) > 20
+    watch(site, speeds(2, seed=0))
+    site.restart()
+    model = refitted(site)
+    assert model.summary["false_events_a_day"] == 2
+    assert 0 < a_day(model) < 2
+    assert "allows: 2, judging by 50.5 h" in site.in_use().note
+    assert site.alerts(RUNNER)
+
+
+@pytest.mark.parametrize("cause", ["normal", "unusual", "covered"])
+def test_marked_events_and_trouble_with_the_camera_raise_no_alarm(site, unchecked, cause):
+    for _ in range(3):
+        watch(site, [1.7] * 40)
+        start, end = watch(site, [4.0] * 5)
+        if cause == "covered":
+            site.store.add_notice("drive", cause, "The lens is covered.", start, end)
+        else:
+            site.store.mark(site.store.add_event("drive", start, end, 2, end, "fast").id, cause)
+        site.now += 6 * HOUR
+    assert refitted(site).calibration.alarming["speed"] == pytest.approx(1.7, abs=0.1)
+
+
+@pytest.mark.parametrize(("bad_days", "alarming"), [({2}, 1.7), ({1, 3}, 4.0)])
+def test_one_bad_day_does_not_raise_the_alarm_and_what_recurs_does(
+    site, unchecked, bad_days, alarming
+):
+    for day in range(4):
+        watch(site, [4.0 if day in bad_days else 1.7] * 48, every=DAY / 48)
+    assert refitted(site).calibration.alarming["speed"] == pytest.approx(alarming, rel=0.3)
+
+
+def test_an_alarm_that_would_make_the_camera_deaf_is_not_used(site):
+    watch(site, [50.0] * 120)
+    assert not refitted(site).wary
+    assert "higher alarm was not used" in site.in_use().note
+    assert site.alerts(RUNNER)
+
+
+@pytest.mark.parametrize(("speed", "soon"), [(1.7, False), (4.0, True)])
+def test_an_alarm_that_has_risen_far_is_set_again_after_two_days(site, unchecked, speed, soon):
+    watch(site, [speed] * 120)
+    refitted(site)
+    site.live(5, every=10 * HOUR)
+    assert site.keeper.due == soon
+
+
+def test_a_model_that_was_hardly_in_use_hands_on_what_its_own_alarm_rests_on(site, unchecked):
+    watch(site, [2.0] * 120)
+    alarming = refitted(site).calibration.alarming
+    watch(site, [1.0] * 10)
+    assert refitted(site).calibration.alarming == pytest.approx(alarming)
+
+
+def test_what_a_model_made_of_its_first_night_is_not_used(site_with, unchecked):
+    site = site_with()
+    site.live(3, every=0)
+    site.keeper.refit()
+    experience = Experience(site.folder / "models/1/experience", site.keeper.model)
+    for at in site.now + (MOMENT_S + 1) * np.arange(120):
+        for reading, now in moment(4.0, at):
+            experience.note(replace(reading, unscaled=reading.unscaled[:1]), now)
+    assert experience.trial(0, []).seconds > 5 * HOUR
+    assert not refitted(site).wary
+
+
+def test_peaks_from_before_an_area_was_ignored_are_forgotten(site, unchecked):
+    watch(site, [4.0] * 120)
+    site.draw((0, 0, 1, 0.1))
+    assert not refitted(site).wary
+
+
+def test_the_config_sets_the_budget_of_a_refit(site_with, own_model, unchecked):
+    site = site_with(own_model, budget=20)
+    site.live(2)
+    watch(site, [1.7] * 20)
+    assert refitted(site).summary["false_events_a_day"] == 20
+
+
+def test_its_files_are_bounded_and_outlive_a_write_that_was_cut_short(site, tmp_path):
+    experience = Experience(tmp_path / "kept", site.keeper.model)
+    for day in range(20_000, 20_020):
+        for at in day * DAY, day * DAY + HOUR:
+            for reading, now in moment(2.0, at):
+                experience.note(reading, now)
+            with max((tmp_path / "kept").iterdir()).open("ab") as file:
+                file.write(b"half")
+    assert experience.trial(0, []).peaks[:, 0, 0].tolist() == [2.0] * 2 * DAYS_KEPT
+
+
+def test_a_watched_camera_leaves_the_values_that_its_scores_came_from(site):
+    model = site.keeper.model
+    status = CameraStatus("drive", site.keeper)
+    watcher, scores = Watcher(status, Clerk(site.store), []), []
+    for frame in frames_of(walkway(14, seed=1, incident="runner")):
+        watcher.push(frame, site.now + frame.seconds, lambda: RUNNER[0])
+        scores.append(status.score or 0)
+    site.keeper.close()
+    trial = Experience(site.folder / "models/1/experience", model).trial(0, [])
+    (peak,) = trial.scores(model.calibration) / model.calibration.alarm
+    assert 1 < peak == pytest.approx(max(scores), rel=0.2)
+
+
+def test_a_young_camera_is_refitted_when_it_is_one_day_old_and_when_it_is_two():
+    ages = [HOUR / 3]
+    while ages[-1] < 14 * DAY:
+        ages.append(ages[-1] + wait_s(7 * DAY, ages[-1], provisional=False))
+    assert [age / DAY for age in ages[-5:]] == pytest.approx([1, 2, 4, 8, 15])
