@@ -1,8 +1,6 @@
 """`oddframe serve` on Avenue's footage, published over RTSP by mediamtx. For Linux.
 
-python benchmarks/live.py same|load|kill DATA MODEL
-
-MODEL is learned from DATA/avenue/training_videos.
+python benchmarks/live.py same|load|kill DATA
 """
 
 import argparse
@@ -36,11 +34,20 @@ def as_a_camera_sends(sources, name, fps):
     """H.264 of 640 x 360, without B-frames and with a key frame every two seconds."""
     path = FOLDER / f"{name}-{fps}.mp4"
     if not path.exists():
+        FOLDER.mkdir(parents=True, exist_ok=True)
         readers = (Reader(Clip(name, source), Geometry(640, 360, fps)) for source in sources)
         pictures = (frame.picture for reader in readers for frame in reader)
         coding = {"key_every": 2 * fps, "b_frames": 0, "options": {"crf": "23"}}
         write_video(FOLDER / "unfinished.mp4", pictures, fps, **coding).rename(path)
     return path
+
+
+def learned(data, fps):
+    """The folder of a model of the training clips as such a camera sends them."""
+    sources = sorted((data / "avenue/training_videos").glob("*.avi"))
+    footage = [as_a_camera_sends([source], f"normal-{source.stem}", fps) for source in sources]
+    oddframe.learn(footage).save(FOLDER / f"model-{fps}")
+    return str(FOLDER / f"model-{fps}")
 
 
 def busy_clips(data):
@@ -55,13 +62,13 @@ def fresh_folder():
 
 def same(options):
     """Each event beside scan's. The delay runs from sending its first frame to the webhook."""
-    model, delays, differing = oddframe.load(options.model), [], 0
+    model, delays, differing = learned(options.data, 25), [], 0
     for source in busy_clips(options.data)[: options.clips]:
         folder = fresh_folder()
         path = as_a_camera_sends([source], source.stem, 25)
-        expected = model.scan(path).events
+        expected = oddframe.load(model).scan(path).events
         with MediaMtx(folder) as server, Receiver() as hook:
-            camera = {"source": server.url(), "model": str(options.model), "timeout_s": 60}
+            camera = {"source": server.url(), "model": model, "timeout_s": 60}
             alerts = {"webhook": hook.url, "cooldown_s": 0}
             with ExitStack() as serving:
                 with played(server, path, speed=1) as publisher:
@@ -96,7 +103,7 @@ def same(options):
 def load(options):
     """Each camera loops the test clips, which are busy throughout, from another of them."""
     folder, clips = fresh_folder(), busy_clips(options.data)[: options.clips]
-    names = [f"open{number}" for number in range(options.cameras)]
+    names, model = [f"open{number}" for number in range(options.cameras)], learned(options.data, 10)
     with ExitStack() as running:
         server = running.enter_context(MediaMtx(folder))
         hook = running.enter_context(Receiver())
@@ -106,7 +113,7 @@ def load(options):
         ]
         for name, path in zip(names, paths, strict=True):
             running.enter_context(Publisher(path, server.url(name), loop=True)).play()
-        cameras = {n: {"source": server.url(n), "model": str(options.model)} for n in names}
+        cameras = {n: {"source": server.url(n), "model": model} for n in names}
         served = running.enter_context(
             Served(folder, cameras=cameras, alerts={"webhook": hook.url})
         )
@@ -153,7 +160,7 @@ def kill(options):
             accepted.append(body)
         return status
 
-    folder, accepted = fresh_folder(), []
+    folder, model, accepted = fresh_folder(), learned(options.data, 10), []
     with ExitStack() as running:
         server = running.enter_context(MediaMtx(folder))
         hook = running.enter_context(Receiver(accepting))
@@ -162,7 +169,7 @@ def kill(options):
             url = server.url(f"open{source.stem}")
             path = as_a_camera_sends([source], source.stem, 10)
             running.enter_context(Publisher(path, url, loop=True)).play()
-            cameras[f"c{source.stem}"] = {"source": url, "model": str(options.model)}
+            cameras[f"c{source.stem}"] = {"source": url, "model": model}
         alerts = {"webhook": hook.url, "cooldown_s": 8}
         for _ in range(options.kills):
             with Served(folder, cameras=cameras, alerts=alerts):
@@ -196,7 +203,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("data", type=Path)
-    parser.add_argument("model", type=lambda path: Path(path).absolute())
     parser.add_argument("--clips", type=int, default=7, help="of Avenue's test clips")
     parser.add_argument("--minutes", type=float, default=30, help="for load")
     parser.add_argument("--cameras", type=int, default=8, help="for load")

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from dataclasses import dataclass, replace
+from functools import cache
 
 import cv2
 import numpy as np
@@ -14,6 +15,9 @@ from oddframe.predictors.imaging import middle, resized, size_within, texture
 SIDE = 96
 MOST_LOOKS = 32
 RECOGNISED = 0.25  # the least correlation with a learned look; another view gives about 0
+# A stream that cuts off the view's sides keeps its horizon and its paths, and so passes for it.
+CROPS = np.linspace(0.9, 0.65, 6)  # shares of the width or the height
+PLAINLY_BETTER = 0.15  # in correlation
 LARGEST_SHAKE = 0.04  # of the longer side; beyond it the camera has been moved
 SHIFT_NOISE = 0.12  # pixels of the thumbnail
 STILL, CALM = 8, 40  # changed pixels: a clock's last digit, and a hand on a mouse
@@ -68,6 +72,7 @@ class Steadier:
         self._geometry, self._steady = geometry, steady
         self._watched = None if view.watched.all() else view.watched
         self._looks = np.array([_unit(look) for look in view.looks])
+        self._cropped_looks = cache(lambda look: _crops_of(view.looks[look]))
         self._clear = clear_of_ignored(view.watched, view.looks.shape[:0:-1])
         self._clear_in_full = clear_of_ignored(view.watched, view.watched.shape[::-1], 3)
         self._reference = _trackable(view.looks[0])
@@ -131,11 +136,17 @@ class Steadier:
             / shapes.size
         )
         return {
-            "view.match": float((self._looks @ _unit(seen)).max()),
+            "view.match": self._match(_unit(seen)),
             "view.detail": detail / math.sqrt(seen.size),
             "view.sharpness": fine / (coarse + 1),
             "view.brightness": cv2.mean(small)[0],
         }
+
+    def _match(self, seen: Array) -> float:
+        matches = self._looks @ seen
+        best = float(matches.max())
+        cropped = self._cropped_looks(int(matches.argmax()))
+        return 0.0 if (cropped @ seen).max() > best + PLAINLY_BETTER else best
 
     def _settled_shift(self, measured: Array, seconds: float) -> Array:
         """A lasting offset and the shake around it, without the noise of measuring them."""
@@ -165,6 +176,15 @@ def _unit(seen: Map) -> Array:
     """With a little that all pictures share, so that an unlit room matches an unlit room."""
     values = np.append(seen, np.float32(0.1 * math.sqrt(seen.size)))
     return values / np.linalg.norm(values)
+
+
+def _crops_of(look: Map) -> Array:
+    """Its middle, stretched to its full size, as units."""
+    rows, columns = look.shape
+    sizes = [(round(share * columns), rows) for share in CROPS]
+    sizes += [(columns, round(share * rows)) for share in CROPS]
+    parts = (cv2.getRectSubPix(look, size, ((columns - 1) / 2, (rows - 1) / 2)) for size in sizes)
+    return np.array([_unit(cv2.resize(part, (columns, rows))) for part in parts])
 
 
 def _beyond_noise(shift: Array) -> Array:
