@@ -88,17 +88,17 @@ class Mosquitto(_Server):
 
     host = LOOPBACK
 
-    def __init__(self, folder):
+    def __init__(self, folder, more=""):
         self.port = free_port()
         settings = folder / "mosquitto.conf"
-        settings.write_text(f"listener {self.port} {LOOPBACK}\nallow_anonymous true\n")
+        settings.write_text(f"listener {self.port} {LOOPBACK}\nallow_anonymous true\n{more}")
         super().__init__(folder, "mosquitto", "-c", settings)
 
 
 class MediaMtx(_Server):
     """An RTSP server. Its other protocols are off, and `viewer` may read any path."""
 
-    def __init__(self, folder, password=PASSWORD):
+    def __init__(self, folder, password=PASSWORD, **more):
         self.port = free_port()
         rtp = free_port(socket.SOCK_DGRAM) & ~1
         anyone = [{"action": "publish"}, {"action": "read", "path": "~^open"}]
@@ -115,7 +115,7 @@ class MediaMtx(_Server):
             ],
             "paths": {"all_others": {}},
         }
-        (folder / "mediamtx.yml").write_text(yaml.safe_dump(settings))
+        (folder / "mediamtx.yml").write_text(yaml.safe_dump(settings | more))
         super().__init__(folder, "mediamtx", folder / "mediamtx.yml")
 
     def url(self, path="open", login=""):
@@ -263,20 +263,20 @@ def unaccounted(store, alerts):
     return alerted - set(stored), silent
 
 
-def _needs(name, origin):
+def needs(name, origin):
     if not program(name):
         pytest.skip(f"{name} is not on the PATH; install it from {origin}")
 
 
 @pytest.fixture
 def mosquitto(tmp_path_factory):
-    _needs("mosquitto", "Debian")
+    needs("mosquitto", "Debian")
     with Mosquitto(tmp_path_factory.mktemp("broker")) as broker:
         yield broker
 
 
 @pytest.fixture
 def mediamtx(tmp_path_factory):
-    _needs("mediamtx", "conda-forge")
+    needs("mediamtx", "conda-forge")
     with MediaMtx(tmp_path_factory.mktemp("rtsp")) as server:
         yield server

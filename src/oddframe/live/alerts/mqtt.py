@@ -1,6 +1,8 @@
 """Alerts, each camera's state and the operator's commands, over one MQTT connection."""
 
 import logging
+import ssl
+import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -85,7 +87,7 @@ class Broker(Destination):
         client.will_set(self._topics.available, "offline", qos=1, retain=True)
         client.reconnect_delay_set(1, 15)
         client.on_connect = lambda _client, _data, _flags, reason, _more: self._answered(reason)
-        client.on_connect_fail = lambda *_: self._lost("no connection to the broker")
+        client.on_connect_fail = lambda *_: self._lost(_why_no_connection())
         client.on_disconnect = lambda *_: self._lost(self._problem or "the broker hung up")
         client.on_message = lambda _client, _data, message: self._heard(message)
         return client
@@ -170,6 +172,13 @@ class Broker(Destination):
         held = current if all(map(_confirmed, clearing.values())) else current | before
         if held != before:
             self._store.put(_RETAINED, sorted(held))
+
+
+def _why_no_connection() -> str:
+    """paho does not pass the error on, but calls back while it handles it."""
+    if isinstance(sys.exception(), ssl.SSLError):
+        return "no secure connection; check the broker's certificate, and that `port` is for TLS"
+    return "no connection to the broker"
 
 
 def _confirmed(sending: MQTTMessageInfo, timeout_s: float = TIMEOUT_S) -> bool:
