@@ -85,6 +85,18 @@ def test_an_event_is_alerted_or_says_why_not(tmp_path):
         assert kinds == [["new", "end"], [], [], []]
 
 
+def test_a_camera_that_is_still_learning_alerts_ten_times_and_then_once_an_hour(store, monkeypatch):
+    now = time.time()
+
+    def fate(camera="drive", learning=True):
+        return store.add_event(camera, now, now, 2.0, now, "fast", learning=learning).suppressed
+
+    assert [fate() for _ in range(11)] == [None] * 10 + ["still learning"]
+    assert (fate("gate"), fate(learning=False)) == (None, None)
+    monkeypatch.setattr(time, "time", lambda: now + 3700)
+    assert [fate(), fate()] == [None, "still learning"]
+
+
 def test_an_event_whose_alert_cannot_be_written_is_not_stored_either(store):
     store.database.write("ALTER TABLE outbox RENAME TO elsewhere")
     with pytest.raises(StoreError):

@@ -110,6 +110,7 @@ class Watcher:
         self._clerk.write(
             self._store.add_event, self._name, event.start, event.end, event.peak,
             event.peak_time, event.reason, event.boxes, self._better_picture(), event_id=event.id,
+            learning=self._keeper.on_its_first_day,
         )  # fmt: skip
         log.info("%s: %s (event %s).", self._name, event.reason, event.id)
         any(recorder.begin(event.id, event.start) for recorder in self._recorders)

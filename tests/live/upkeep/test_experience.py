@@ -64,7 +64,7 @@ def test_a_refit_holds_the_camera_to_its_budget_and_a_runner_still_alerts(site):
     model = refitted(site)
     assert model.summary["false_events_a_day"] == 2
     assert 0 < a_day(model) < 2
-    assert "allows: 2, judging by 50.5 h" in site.in_use().note
+    assert "allows: 2, judging by 48 h" in site.in_use().note
     assert site.alerts(RUNNER)
 
 
@@ -166,3 +166,4 @@ def test_a_young_camera_is_refitted_when_it_is_one_day_old_and_when_it_is_two():
     while ages[-1] < 14 * DAY:
         ages.append(ages[-1] + wait_s(7 * DAY, ages[-1], provisional=False))
     assert [age / DAY for age in ages[-5:]] == pytest.approx([1, 2, 4, 8, 15])
+    assert np.diff(ages[:-4]).max() < 4 * HOUR

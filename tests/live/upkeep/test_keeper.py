@@ -48,7 +48,7 @@ def test_a_file_shorter_than_the_time_to_watch_is_learned_from_its_first_half(si
     assert site.keeper.due
 
 
-def test_a_first_model_is_refitted_each_time_its_age_doubles(site_with, monkeypatch, unchecked):
+def test_a_first_model_is_refitted_every_few_hours(site_with, monkeypatch, unchecked):
     site = site_with()
     site.live(3, every=0)
     site.keeper.refit()
@@ -59,7 +59,21 @@ def test_a_first_model_is_refitted_each_time_its_age_doubles(site_with, monkeypa
         if site.keeper.due:
             hours.append(hour)
             site.keeper.refit()
-    assert hours == [1, 3, 7]
+    assert hours == [1, 3, 6, 9]
+
+
+def test_a_camera_is_on_its_first_day_until_a_model_has_seen_all_of_it(
+    site_with, monkeypatch, unchecked
+):
+    site = site_with()
+    site.live(3, every=0)
+    site.keeper.refit()
+    learn_with(monkeypatch, site, 1)
+    site.live(1)
+    assert site.keeper.on_its_first_day
+    assert "one an hour" in site.keeper.progress.message
+    site.keeper.refit()
+    assert not site.keeper.on_its_first_day
 
 
 def test_a_first_model_that_cannot_be_learned_is_explained_and_tried_again(site_with):

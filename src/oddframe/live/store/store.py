@@ -16,11 +16,14 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from oddframe.arrays import Array
+from oddframe.footage.clock import DAY_S
 from oddframe.live.store.database import RESERVE_BYTES, Database, StoreError
 from oddframe.live.store.outbox import Outbox
 from oddframe.live.store.records import CameraSettings, Mark, StoredEvent, StoredNotice, TimedBox
 
 NOTICE_COOLDOWN_S = 3600.0  # for each camera and kind, so that a flapping link is one alert
+# A model that has not seen a whole day finds much of its first one unusual.
+FREE_WHILE_LEARNING, LEARNING_COOLDOWN_S = 10, 3600.0
 # Lights are switched every day; the page lists it, and nobody needs to be woken.
 _QUIET_NOTICES = {"lighting"}
 _RUNNING_AT = "running at"
@@ -92,6 +95,7 @@ class Store:
         picture: bytes = b"",
         *,
         event_id: str | None = None,
+        learning: bool = False,
     ) -> StoredEvent:
         """An ongoing event and its alerts, in one transaction. `picture` is a JPEG."""
         name, settings = event_id or new_id(start), self.settings(camera)
@@ -100,6 +104,8 @@ class Store:
             with self.database.transaction() as connection:
                 alerted = _last_alert(connection, "events", "camera = ?", camera)
                 suppressed = self._why_silent(settings, alerted, self._cooldown_s)
+                if learning and not suppressed and _had_enough(connection, camera, alerted):
+                    suppressed = "still learning"
                 told = (end, peak, peak_time, reason, _packed(boxes, start))
                 connection.execute(
                     "INSERT INTO events (end, peak, peak_time, reason, boxes, id, camera, start, "
@@ -398,6 +404,13 @@ def new_id(start: float) -> str:
 
 def _packed(boxes: Sequence[TimedBox], start: float) -> bytes:
     return np.array([(box.time - start, *box[1:]) for box in boxes], "<f4").tobytes()
+
+
+def _had_enough(connection: sqlite3.Connection, camera: str, alerted: float) -> bool:
+    now = time.time()
+    sql = "SELECT count(*) FROM events WHERE camera = ? AND start > ? AND suppressed ISNULL"
+    today = connection.execute(sql, (camera, now - DAY_S)).fetchone()[0]
+    return today >= FREE_WHILE_LEARNING and 0 <= now - alerted < LEARNING_COOLDOWN_S
 
 
 def _last_alert(connection: sqlite3.Connection, table: str, where: str, *values: str) -> float:

@@ -43,6 +43,10 @@ ENOUGH_S = 3600.0  # of sample, to replace a model that was learned from more
 _EPISODES_SHARE = 0.2  # of the sample's bytes, on top of them
 _DISK_RETRY_S = 60.0
 _TIDY_EVERY_S = 3600.0
+_FIRST_DAY = (
+    "It has not seen a whole day yet, so expect false events; "
+    "after ten alerts it sends one an hour."
+)
 
 log = logging.getLogger(__name__)
 
@@ -152,6 +156,14 @@ class Keeper:
             if self._experience and model is self.model and not self._closed:
                 self._experience.note(reading, at)
 
+    @property
+    def on_its_first_day(self) -> bool:
+        """Whether the model in use was learned before the camera had shown every hour."""
+        in_use, began = self._in_use, self._shelf.state.began
+        if in_use is None or began is None or not self._learning.refit_days:
+            return False
+        return 0 <= in_use[0].created - began < DAY_S
+
     def keep_for_marks(self, event_id: str, start: float, end: float | None = None) -> None:
         """When an event starts, and again with its `end`."""
         with self._writing("An event's frames cannot be kept"):
@@ -183,6 +195,7 @@ class Keeper:
         if self.model:
             refused, lost = self._shelf.state.refused, self._marks_lost
             remarks = [
+                self.on_its_first_day and _FIRST_DAY,
                 refused and f"The last refit was not used, because {refused}.",
                 lost and f"Marks without effect, as their events' frames are not kept: {lost}.",
                 self._disk_is_short and self._disk_trouble,
@@ -337,9 +350,7 @@ class Keeper:
             now=now,
             present=self._shelf.folder(version) if version else None,
             present_learned_from=version.learned_from if version else (),
-            knows_the_day=bool(
-                version and version.created - (self._shelf.state.began or 0) >= DAY_S
-            ),
+            knows_the_day=bool(version) and not self.on_its_first_day,
             given=self._shelf.folder(given) / "model" if given else None,
             ignored=self._ignored(),
             marked=tuple(self._marked()),

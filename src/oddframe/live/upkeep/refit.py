@@ -25,6 +25,7 @@ from oddframe.model.folder import read_model
 from oddframe.model.preset import Preset
 from oddframe.model.trained import Trained
 from oddframe.progress import SILENT, Progress
+from oddframe.report.wording import duration
 
 _GLIMPSE_S = 4.5  # long enough for a notice
 EASED = 4  # times the budget, for a model that does not pass the checks at the budget itself
@@ -149,9 +150,9 @@ def _as_it_will_run(job: Job, candidate: Trained) -> Trained:
 
 def _promise(model: Trained) -> str:
     rate = model.summary["false_events_a_day"]
-    hours = (model.trial.seconds if model.trial else model.summary["held_back_seconds"]) / 3600
+    seconds = model.trial.seconds if model.trial else model.summary["held_back_seconds"]
     allowed = f"{rate:.0f}" if rate >= 10 else f"{rate:.2g}"
-    return f"False events a day that its alarm allows: {allowed}, judging by {hours:.1f} h."
+    return f"False events a day that it allows: {allowed}, judging by {duration(seconds)}."
 
 
 def _trouble(

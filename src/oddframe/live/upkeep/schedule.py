@@ -2,13 +2,18 @@
 
 from oddframe.footage.clock import DAY_S
 
-SOONEST_S = 3600.0
+# On the first day, every few hours bring a light or a habit that is new.
+FIRST_DAY_WAITS_S = 3600.0, 3 * 3600.0
 PROVISIONAL_S = 2 * DAY_S
 
 
 def wait_s(period_s: float, age_s: float, provisional: bool) -> float:
-    """`age_s` is for how long the camera has shown this view."""
-    # A young camera's age doubles between refits, and the first that can know every hour of the
-    # day is not put off by one that just cannot.
-    young_s = DAY_S - age_s if DAY_S / 3 < age_s < DAY_S else age_s
-    return min(period_s, max(young_s, SOONEST_S), PROVISIONAL_S if provisional else period_s)
+    """`age_s` is for how long the camera has shown this view. It doubles between refits."""
+    least_s, most_s = FIRST_DAY_WAITS_S
+    if age_s >= DAY_S:
+        young_s = age_s
+    elif age_s + most_s + least_s > DAY_S:
+        young_s = DAY_S - age_s  # for the first model that knows every hour
+    else:
+        young_s = min(max(age_s, least_s), most_s)
+    return min(period_s, young_s, PROVISIONAL_S if provisional else period_s)
