@@ -2,7 +2,7 @@
 
 python benchmarks/drift.py [--weeks N] [--hours N] [--takes N] [--budget N]
 
-Each week people walk a fifth faster, a hedge grows, snow covers more of the ground and the light
+Each week people walk a fifth faster, a hedge grows, snow sticks to more of the wall and the light
 is duller. The clock runs so fast that a week has only `hours` of footage, and the sample is
 smaller than a real camera's. Rates are for 24 hours of footage. Nothing is marked.
 """
@@ -31,22 +31,23 @@ FIRST_MODEL_JUDGED_S = 600
 PLANTED = {"runner": 4, "on the lawn": 8, "cart": 10, "bag": 25}  # with their seconds
 
 
-def scene(week, seconds, seed, incidents=()):
-    """Frames of that week, which may be a fraction. Incidents are timed in the scene's own pace."""
+def scene(week, seconds, seed, incidents=(), weeks_a_second=0.0):
+    """Frames from that week on, which may be a fraction. Incidents are in the scene's own pace."""
     width, height = SIZE
     rng = np.random.default_rng(0)
     leaves = cv2.resize(rng.integers(0, 70, (32, 48, 1), np.uint8) + np.uint8([20, 70, 20]), SIZE)
-    hedge = np.zeros((height, width), np.uint8)
-    cv2.circle(hedge, (width - 30, 24), round(8 + 5 * week), 1, -1)
+    rows, columns = np.mgrid[:height, :width]
+    hedge_from = (np.hypot(columns - (width - 30), rows - 24) - 8) / 5  # the week, for each pixel
     drifts = cv2.resize(rng.random((10, 24), np.float32), SIZE, interpolation=cv2.INTER_CUBIC)
-    snow = (drifts < 0.1 * week - 0.1) & (np.arange(height)[:, None] < 0.3 * height)
+    snow_from = np.where(rows < 0.3 * height, 1 + 10 * drifts, np.inf)
     pace = pace_in(week)
     staging = {"seed": seed, "incidents": incidents, "crowd": CROWD}
     for n, picture in enumerate(render(seconds * pace, size=SIZE, fps=FPS / pace, **staging)):
+        now = week + weeks_a_second * n / FPS
         whitened = cv2.convertScaleAbs(picture, alpha=0.25, beta=190)
-        cv2.copyTo(whitened, snow.view(np.uint8), picture)
-        cv2.copyTo(leaves, hedge, picture)
-        dull = cv2.convertScaleAbs(picture, alpha=1 - 0.06 * week)
+        cv2.copyTo(whitened, (snow_from < now).view(np.uint8), picture)
+        cv2.copyTo(leaves, (hedge_from < now).view(np.uint8), picture)
+        dull = cv2.convertScaleAbs(picture, alpha=1 - 0.06 * now)
         yield Frame(dull, n, n / FPS, after_break=not n)
 
 
@@ -92,7 +93,7 @@ def main():
 def live(camera, weeks, day_s):
     began, shown, first = time.time(), 0, None
     for day in range(7 * weeks):
-        for frame in scene(day / 7, day_s, day):
+        for frame in scene(day / 7, day_s, day, weeks_a_second=1 / 7 / day_s):
             at = began + (day + frame.seconds / day_s) * DAY_S
             if outcome := camera.show(replace(frame, index=shown, seconds=shown / FPS), at):
                 verdict = "a new model" if outcome.accepted else "no new model"
