@@ -14,6 +14,7 @@ from oddframe.predictors.base import Channel
 
 # Each such part of an event counts as one, since an event of an hour is not a quiet day.
 MOMENT_S = 180
+MOST_MOMENTS = 20_000
 TAILS = 3, 8  # how many peaks a tail is fitted to, where fewer are expected above the alarm
 # The footage must be long enough for this many false events, or the tail is only guessed at.
 LEAST_EXPECTED = 0.4

@@ -11,7 +11,7 @@ import numpy as np
 
 from oddframe import processes
 from oddframe.arrays import Flags
-from oddframe.detection.budget import Trial, seconds_to_support, supported_rate
+from oddframe.detection.budget import MOST_MOMENTS, Trial, seconds_to_support, supported_rate
 from oddframe.detection.calibration import Calibration
 from oddframe.detection.events import runs
 from oddframe.detection.held_back import HeldBack
@@ -26,7 +26,6 @@ from oddframe.progress import SILENT, Progress
 
 MOST_FRAMES = 30_000  # that are kept place by place; beyond it, a sample of half as many is
 SAMPLE_S = 120
-MOST_MOMENTS = 20_000
 MOST_WORKERS = 4
 _WHY = "scored far above the rest"
 

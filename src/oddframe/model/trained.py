@@ -106,7 +106,10 @@ class Trained:
         """
         channels, rate = self.predictors.preset.channels, self.predictors.geometry.rate
         scales = self.held_back.calibrate(channels, rate, out_of_s=trial.seconds)[0]
-        supported = {"false_events_a_day": round(supported_rate(budget, trial.seconds), 2)}
+        supported = {
+            "held_back_seconds": round(trial.seconds, 1),
+            "false_events_a_day": round(supported_rate(budget, trial.seconds), 2),
+        }
         calibration = trial.fitted(scales, channels, budget)
         return replace(self, calibration=calibration, trial=trial, summary=self.summary | supported)
 

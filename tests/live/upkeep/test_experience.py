@@ -35,6 +35,24 @@ def watch(site, speeds, every=MOMENT_S + 0.1):
     return began, site.now
 
 
+def a_day(site, speed):
+    """Seven hours of it, which support the default budget."""
+    return watch(site, [speed] * 140, every=DAY / 140)
+
+
+def mark(site, start, end, kind):
+    site.mark(site.store.add_event("drive", start, end, 2, end, "fast").id, kind)
+
+
+def alarming(model):
+    return model.calibration.alarming["speed"]
+
+
+def due_in_two_days(site):
+    site.live(5, every=10 * HOUR)
+    return site.keeper.due
+
+
 def refitted(site):
     site.live(2, every=HOUR)
     assert site.keeper.refit().accepted
@@ -55,61 +73,83 @@ def test_a_refit_holds_the_camera_to_its_budget_and_a_runner_still_alerts(site):
     def speeds(days, seed):
         return 1.2 + np.random.default_rng(seed).exponential(0.12, days * MOMENTS_A_DAY)
 
-    def a_day(model):
-        return (speeds(100, seed=1) > model.calibration.alarming["speed"]).sum() / 100
+    def rate(model):
+        return (speeds(100, seed=1) > alarming(model)).sum() / 100
 
-    assert a_day(site.keeper.model) > 20
+    assert rate(site.keeper.model) > 20
     watch(site, speeds(2, seed=0))
     site.restart()
     model = refitted(site)
     assert model.summary["false_events_a_day"] == 2
-    assert 0 < a_day(model) < 2
-    assert "allows: 2, judging by 48 h" in site.in_use().note
+    assert 0 < rate(model) < 2
+    assert "allows: 2, judging by 41 h" in site.in_use().note
     assert site.alerts(RUNNER)
 
 
-@pytest.mark.parametrize("cause", ["normal", "unusual", "covered"])
-def test_marked_events_and_trouble_with_the_camera_raise_no_alarm(site, unchecked, cause):
+@pytest.mark.parametrize(("cause", "level"), [("unusual", 1.7), ("covered", 1.7), ("normal", 4)])
+def test_what_is_marked_unusual_or_is_trouble_with_the_camera_does_not_raise_the_alarm(
+    site, unchecked, cause, level
+):
     for _ in range(3):
-        watch(site, [1.7] * 40)
-        start, end = watch(site, [4.0] * 5)
+        watch(site, [1.7] * 60)
+        start, end = watch(site, [4.0] * 10)
         if cause == "covered":
             site.store.add_notice("drive", cause, "The lens is covered.", start, end)
         else:
-            site.store.mark(site.store.add_event("drive", start, end, 2, end, "fast").id, cause)
+            mark(site, start, end, cause)
         site.now += 6 * HOUR
-    assert refitted(site).calibration.alarming["speed"] == pytest.approx(1.7, abs=0.1)
+    assert alarming(refitted(site)) == pytest.approx(level, abs=0.1)
 
 
-@pytest.mark.parametrize(("bad_days", "alarming"), [({2}, 1.7), ({1, 3}, 4.0)])
-def test_one_bad_day_does_not_raise_the_alarm_and_what_recurs_does(
-    site, unchecked, bad_days, alarming
+@pytest.mark.parametrize(("days", "incidents"), [(1, 1), (4, 1), (4, 2)])
+def test_one_incident_that_nobody_marked_does_not_raise_the_alarm_and_what_recurs_does(
+    site, unchecked, days, incidents
 ):
-    for day in range(4):
-        watch(site, [4.0 if day in bad_days else 1.7] * 48, every=DAY / 48)
-    assert refitted(site).calibration.alarming["speed"] == pytest.approx(alarming, rel=0.3)
+    speeds = np.full(140, 1.7)
+    speeds[15:30], speeds[100:115] = 3.0, 3.0 if incidents == 2 else 1.7
+    watch(site, speeds, every=days * DAY / len(speeds))
+    assert alarming(refitted(site)) == pytest.approx(3.0 if incidents == 2 else 1.7, abs=0.1)
+
+
+def test_marking_what_raised_the_alarm_brings_it_down_again(site, unchecked):
+    start, end = a_day(site, 4.0)
+    a_day(site, 1.7)
+    assert alarming(refitted(site)) > 3.9
+    mark(site, start, end, "unusual")
+    site.live(5, every=HOUR)
+    assert site.keeper.due
+    assert alarming(refitted(site)) == pytest.approx(1.7, abs=0.1)
 
 
 def test_an_alarm_that_would_make_the_camera_deaf_is_not_used(site):
-    watch(site, [50.0] * 120)
+    a_day(site, 50.0)
     assert not refitted(site).wary
     assert "higher alarm was not used" in site.in_use().note
     assert site.alerts(RUNNER)
+    assert due_in_two_days(site)
+
+
+def test_a_model_that_fails_its_checks_at_the_budget_is_tried_at_four_times_it(site, monkeypatch):
+    objections = iter(["it missed something", None])
+    monkeypatch.setattr(refitting.Comparison, "objection", lambda *_: next(objections))
+    a_day(site, 1.7)
+    assert refitted(site).summary["false_events_a_day"] == 8
+    assert "because it missed something" in site.in_use().note
 
 
 @pytest.mark.parametrize(("speed", "soon"), [(1.7, False), (4.0, True)])
 def test_an_alarm_that_has_risen_far_is_set_again_after_two_days(site, unchecked, speed, soon):
-    watch(site, [speed] * 120)
+    a_day(site, speed)
     refitted(site)
-    site.live(5, every=10 * HOUR)
-    assert site.keeper.due == soon
+    assert due_in_two_days(site) == soon
 
 
-def test_a_model_that_was_hardly_in_use_hands_on_what_its_own_alarm_rests_on(site, unchecked):
-    watch(site, [2.0] * 120)
-    alarming = refitted(site).calibration.alarming
-    watch(site, [1.0] * 10)
-    assert refitted(site).calibration.alarming == pytest.approx(alarming)
+def test_one_calm_night_does_not_take_the_place_of_a_whole_day(site, unchecked):
+    a_day(site, 2.0)
+    refitted(site)
+    watch(site, [1.0] * 140)
+    assert alarming(refitted(site)) == pytest.approx(2.0, abs=0.1)
+    assert due_in_two_days(site)
 
 
 def test_what_a_model_made_of_its_first_night_is_not_used(site_with, unchecked):
@@ -120,20 +160,25 @@ def test_what_a_model_made_of_its_first_night_is_not_used(site_with, unchecked):
     for at in site.now + (MOMENT_S + 1) * np.arange(120):
         for reading, now in moment(4.0, at):
             experience.note(replace(reading, unscaled=reading.unscaled[:1]), now)
-    assert experience.trial(0, []).seconds > 5 * HOUR
+    site.now += 7 * HOUR
+    assert experience.trial(0, site.now).seconds > 5 * HOUR
     assert not refitted(site).wary
 
 
-def test_peaks_from_before_an_area_was_ignored_are_forgotten(site, unchecked):
-    watch(site, [4.0] * 120)
+def test_peaks_from_before_an_area_was_ignored_are_not_used_even_after_rolling_back(
+    site, unchecked
+):
+    a_day(site, 4.0)
+    refitted(site)
     site.draw((0, 0, 1, 0.1))
+    site.keeper.roll_back()
     assert not refitted(site).wary
 
 
 def test_the_config_sets_the_budget_of_a_refit(site_with, own_model, unchecked):
     site = site_with(own_model, budget=20)
     site.live(2)
-    watch(site, [1.7] * 20)
+    watch(site, [1.7] * 30)
     assert refitted(site).summary["false_events_a_day"] == 20
 
 
@@ -145,7 +190,7 @@ def test_its_files_are_bounded_and_outlive_a_write_that_was_cut_short(site, tmp_
                 experience.note(reading, now)
             with max((tmp_path / "kept").iterdir()).open("ab") as file:
                 file.write(b"half")
-    assert experience.trial(0, []).peaks[:, 0, 0].tolist() == [2.0] * 2 * DAYS_KEPT
+    assert experience.trial(0, np.inf).peaks[:, 0, 0].tolist() == [2.0] * 2 * DAYS_KEPT
 
 
 def test_a_watched_camera_leaves_the_values_that_its_scores_came_from(site):
@@ -156,9 +201,25 @@ def test_a_watched_camera_leaves_the_values_that_its_scores_came_from(site):
         watcher.push(frame, site.now + frame.seconds, lambda: RUNNER[0])
         scores.append(status.score or 0)
     site.keeper.close()
-    trial = Experience(site.folder / "models/1/experience", model).trial(0, [])
+    trial = Experience(site.folder / "models/1/experience", model).trial(0, np.inf)
     (peak,) = trial.scores(model.calibration) / model.calibration.alarm
     assert 1 < peak == pytest.approx(max(scores), rel=0.2)
+
+
+def test_a_camera_on_its_first_day_holds_alerts_back(site_with, monkeypatch):
+    site = site_with()
+    site.live(3, every=0)
+    site.keeper.refit()
+    monkeypatch.setattr(site.store, "_why_silent", lambda *_: None)  # It has no destination.
+    for _ in range(10):
+        site.store.add_event("drive", site.now, site.now, 2, site.now, "fast")
+    clerk = Clerk(site.store)
+    watcher = Watcher(CameraStatus("drive", site.keeper), clerk, [])
+    for frame in frames_of(RUNNER):
+        watcher.push(frame, site.now + frame.seconds, lambda: RUNNER[0])
+    clerk.start()
+    clerk.stop()
+    assert site.store.events()[0].suppressed == "still learning"
 
 
 def test_a_young_camera_is_refitted_when_it_is_one_day_old_and_when_it_is_two():

@@ -49,7 +49,7 @@ def test_a_file_shorter_than_the_time_to_watch_is_learned_from_its_first_half(si
 
 
 def test_a_first_model_is_refitted_every_few_hours(site_with, monkeypatch, unchecked):
-    site = site_with()
+    site = site_with(takes=3)
     site.live(3, every=0)
     site.keeper.refit()
     learn_with(monkeypatch, site, 1)
@@ -62,16 +62,18 @@ def test_a_first_model_is_refitted_every_few_hours(site_with, monkeypatch, unche
     assert hours == [1, 3, 6, 9]
 
 
-def test_a_camera_is_on_its_first_day_until_a_model_has_seen_all_of_it(
+def test_a_first_day_is_one_of_watching_however_long_the_server_was_stopped(
     site_with, monkeypatch, unchecked
 ):
-    site = site_with()
+    site = site_with(takes=40)
     site.live(3, every=0)
     site.keeper.refit()
     learn_with(monkeypatch, site, 1)
-    site.live(1)
+    site.live(1, every=6 * DAY)
+    site.keeper.refit()
     assert site.keeper.on_its_first_day
     assert "one an hour" in site.keeper.progress.message
+    site.live(28, every=50 * 60)
     site.keeper.refit()
     assert not site.keeper.on_its_first_day
 

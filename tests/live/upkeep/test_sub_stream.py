@@ -33,4 +33,4 @@ def test_a_sub_stream_that_cuts_off_the_sides_is_a_notice(light_model, tmp_path,
     model, middle = light_model.trained, np.s_[:, cut:-cut]
     seen = seen_on_the_sub_stream(model, tmp_path / "sub.mp4", (320, 240), 10, middle)
     assert seen.trouble == {"other camera"}
-    assert all(event.start > 5 for event in seen.events)
+    assert not [event for event in seen.events if event.start < 5]  # when the runner sets off

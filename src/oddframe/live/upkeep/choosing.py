@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from oddframe.footage.clock import DAY_S
-from oddframe.live.upkeep.episodes import LEAD_S, Episode
+from oddframe.live.upkeep.episodes import Episode
 from oddframe.live.upkeep.sample import Piece
 
 MOST_CHECKED = 12  # takes
@@ -12,8 +12,8 @@ _SAME_TIME_S = 2 * 3600.0
 
 
 def touches(start: float, end: float, episode: Episode) -> bool:
-    """With a margin, since whoever it was came before the alarm and left after it."""
-    return start < episode.end + LEAD_S and end > episode.start - LEAD_S
+    first, last = episode.with_margins
+    return start < last and end > first
 
 
 def apart_from_unusual(pieces: Sequence[Piece], marked: Sequence[Episode]) -> list[Piece]:

@@ -44,6 +44,11 @@ class Episode:
         return Reader(timed_clip(self.path), model.predictors.geometry, threads=1)
 
     @property
+    def with_margins(self) -> tuple[float, float]:
+        """Whoever it was came before the alarm and left after it."""
+        return self.start - LEAD_S, self.end + LEAD_S
+
+    @property
     def span(self) -> tuple[float, float]:
         """In seconds of its file."""
         assert self.path

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from oddframe.arrays import Array
+from oddframe.arrays import Array, Flags
 from oddframe.detection.budget import MOMENT_S, Trial
 from oddframe.detection.calibration import Calibration
 from oddframe.detection.readings import Reading
@@ -18,7 +18,7 @@ from oddframe.model.trained import Trained
 
 DAYS_KEPT = 14
 OCCASION_S = 3 * 3600.0
-LEAST_DAYS_TO_COMPARE = 3
+WORST_SHARE = 1 / 7  # a day of a week
 _SHORTEST_S = 10.0  # of a moment that a break cut short
 
 
@@ -30,20 +30,17 @@ class Experience:
         self._names = tuple(channel.name for channel in model.predictors.preset.channels)
         self._columns = [self._names.index(name) for name in model.calibration.names]
         self._rate = model.predictors.geometry.rate
-        count = len(self._names)
-        self._moment = np.dtype(
-            [("start", "<f8"), ("end", "<f8"), ("seconds", "<f4"), ("peaks", "<f4", (count, count))]
-        )
+        shape = len(self._names), len(self._names)
+        self._moment = np.dtype([("start", "<f8"), ("seconds", "<f4"), ("peaks", "<f4", shape)])
         self._seconds: list[float] = []
         self._values: list[Array] = []
-        self._start = self._end = 0.0
+        self._start = 0.0
 
     def note(self, reading: Reading, at: float) -> None:
         if self._seconds and not 0 < reading.seconds - self._seconds[-1] < _SHORTEST_S:
             self.close()
         if not self._seconds:
             self._start = at
-        self._end = at
         self._seconds.append(reading.seconds)
         self._values.append(reading.unscaled)
         if reading.seconds - self._seconds[0] >= MOMENT_S:
@@ -57,7 +54,7 @@ class Experience:
         values = np.full((len(seconds), len(self._names)), np.nan)
         values[:, self._columns] = given
         trial = Trial.of(self._names, np.array(seconds), values, self._rate, 0)
-        moment = self._start, self._end, trial.lengths[0], trial.peaks[0]
+        moment = self._start, trial.lengths[0], trial.peaks[0]
         self._folder.mkdir(exist_ok=True)
         with (self._folder / f"{self._start // DAY_S:.0f}.bin").open("ab") as file:
             # A full disk may have left half a moment.
@@ -66,31 +63,32 @@ class Experience:
         for path in self._files()[:-DAYS_KEPT]:
             path.unlink()
 
-    def forget(self) -> None:
-        self._seconds, self._values = [], []
-        for path in self._files():
-            path.unlink()
-
-    def trial(self, since: float, apart_from: Iterable[tuple[float, float]]) -> Trial | None:
-        """The moments that touch none of these spans. Times are Unix seconds."""
+    def trial(self, since: float, until: float) -> Trial:
+        """Its `starts` are Unix seconds, as these are."""
         days = (np.fromfile(path, self._moment) for path in self._files())
         moments = np.concatenate([np.empty(0, self._moment), *days])
-        kept = moments["start"] >= since
-        for start, end in apart_from:
-            kept &= (moments["start"] > end) | (moments["end"] < start)
-        if not kept.any():
-            return None
-        starts, lengths, peaks = (moments[kept][name] for name in ("start", "seconds", "peaks"))
+        moments = moments[(moments["start"] >= since) & (moments["start"] < until - MOMENT_S)]
+        starts, lengths, peaks = (moments[name] for name in ("start", "seconds", "peaks"))
         return Trial(self._names, peaks, (starts // OCCASION_S).astype(int), starts, lengths)
 
     def _files(self) -> Sequence[Path]:
         return sorted(self._folder.glob("*.bin"))
 
 
-def without_its_worst_day(trial: Trial, calibration: Calibration) -> Trial:
+def touching(trial: Trial, spans: Iterable[tuple[float, float]]) -> Flags:
+    touched = np.zeros(len(trial.starts), bool)
+    for start, end in spans:
+        touched |= (trial.starts <= end) & (trial.starts + trial.lengths >= start)
+    return touched
+
+
+def without_its_worst_part(trial: Trial, calibration: Calibration) -> Trial:
     """An incident that nobody marked, however long, must not raise the alarm over its like."""
-    days = ((trial.starts.max() - trial.starts) // DAY_S).astype(int)
-    if trial.starts.max() - trial.starts.min() < (LEAST_DAYS_TO_COMPARE - 0.5) * DAY_S:
+    count = int(WORST_SHARE * len(trial.starts))
+    if not count:
         return trial
     excess = np.maximum(trial.scores(calibration) - 1, 0)
-    return trial.only(days != np.bincount(days, excess).argmax())
+    first = int(np.convolve(excess, np.ones(count), "valid").argmax())
+    kept = np.ones(len(excess), bool)
+    kept[first : first + count] = False
+    return trial.only(kept)

@@ -27,7 +27,7 @@ from oddframe.live.store import Store, StoreError
 from oddframe.live.store.records import Area
 from oddframe.live.upkeep.choosing import touches
 from oddframe.live.upkeep.episodes import Episode, Episodes
-from oddframe.live.upkeep.experience import DAYS_KEPT, Experience
+from oddframe.live.upkeep.experience import DAYS_KEPT, Experience, touching
 from oddframe.live.upkeep.marking import marked_model, outside
 from oddframe.live.upkeep.refit import Job, Outcome, refit
 from oddframe.live.upkeep.sample import Rhythm, Sample
@@ -159,10 +159,8 @@ class Keeper:
     @property
     def on_its_first_day(self) -> bool:
         """Whether the model in use was learned before the camera had shown every hour."""
-        in_use, began = self._in_use, self._shelf.state.began
-        if in_use is None or began is None or not self._learning.refit_days:
-            return False
-        return 0 <= in_use[0].created - began < DAY_S
+        in_use = self._in_use
+        return bool(self._learning.refit_days and in_use and not in_use[0].knows_the_day)
 
     def keep_for_marks(self, event_id: str, start: float, end: float | None = None) -> None:
         """When an event starts, and again with its `end`."""
@@ -264,29 +262,28 @@ class Keeper:
             assert fresh.marks
             self.model.marks.known = fresh.marks.known
         else:
-            self._put_to_use(fresh, version)
-            self._made_of = version.number, ignored
+            self._put_to_use(fresh, version, ignored)
         self._marks_lost = sum(e.mark == "normal" and e.path is None for e in marked)
         wanted = outside(ignored, model.predictors.geometry)
         if self._given_area is not None and self._given_area.shape == wanted.shape:
             wanted &= self._given_area
         # Neither an area that was blanked nor footage that was learned can be taken back.
-        self._tainted = bool((wanted & ~model.predictors.view.watched).any()) or any(
-            touches(*span, episode)
-            for episode in marked
-            if episode.mark == "unusual"
-            for span in version.learned_from
+        unusual = [episode for episode in marked if episode.mark == "unusual"]
+        self._tainted = bool(
+            (wanted & ~model.predictors.view.watched).any()
+            or any(touches(*span, episode) for episode in unusual for span in version.learned_from)
+            or (model.trial and touching(model.trial, (e.with_margins for e in unusual)).any())
         )
         self._episodes.prune({episode.id for episode in marked}, (self._now or 0) - self._kept_s)
 
-    def _put_to_use(self, model: Trained, version: Version) -> None:
-        with self._writing("What the model makes of the camera cannot be kept"):
-            self.model = model
+    def _put_to_use(self, model: Trained, version: Version, ignored: tuple[Area, ...]) -> None:
+        if self._made_of and self._made_of[1] != ignored:
+            with suppress(OSError):  # An area can be drawn on a full disk too.
+                self._shelf.change(areas_changed=self._now or time.time())
+        with self._frames_lock:
+            self.model, self._made_of = model, (version.number, ignored)
             if self._learning.refit_days:
                 self._experience = Experience(self._shelf.folder(version) / "experience", model)
-                # Its peaks may have come from an area that is ignored from now on.
-                if self._made_of and self._made_of[0] == version.number:
-                    self._experience.forget()
 
     @property
     def due(self) -> bool:
@@ -337,7 +334,8 @@ class Keeper:
         assert self._geometry
         version, model = self._in_use or (None, None)
         given, now = self._shelf.latest_given(), self._now or time.time()
-        since = now - min(self._kept_s, DAYS_KEPT * DAY_S)
+        # Before that, a peak may have come from a notice that is gone, or an area that is ignored.
+        since = max(now - min(self._kept_s, DAYS_KEPT * DAY_S), self._shelf.state.areas_changed)
         notices = self._store.notices(self.name, since)
         return Job(
             out=self._shelf.stage(),
@@ -350,7 +348,7 @@ class Keeper:
             now=now,
             present=self._shelf.folder(version) if version else None,
             present_learned_from=version.learned_from if version else (),
-            knows_the_day=bool(version) and not self.on_its_first_day,
+            knows_the_day=bool(version and version.knows_the_day),
             given=self._shelf.folder(given) / "model" if given else None,
             ignored=self._ignored(),
             marked=tuple(self._marked()),
@@ -363,7 +361,7 @@ class Keeper:
         now, began = self._now or job.now, self._shelf.state.began
         if outcome.accepted and (outcome.new_view or self._in_use is None):
             began = outcome.learned_from[0][0]
-        age_s = math.inf if began is None else now - began
+        age_s = math.inf if began is None else min(now - began, self.sample.watched_s(now))
         period_s = wait_s(self._learning.refit_days * DAY_S, age_s, outcome.provisional)
         if not outcome.accepted:
             log.warning("%s: no new model, because %s", self.name, outcome.note)
@@ -382,6 +380,7 @@ class Keeper:
             footage_s=sum(end - start for start, end in outcome.learned_from),
             note=outcome.note,
             learned_from=outcome.learned_from,
+            knows_the_day=age_s >= DAY_S,
         )
         self._shelf.change(
             in_use=version.number,

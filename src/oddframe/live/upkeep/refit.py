@@ -10,15 +10,15 @@ import numpy as np
 
 from oddframe import api
 from oddframe.arrays import Flags
-from oddframe.detection.budget import Trial, seconds_to_support, supported_rate
 from oddframe.errors import OddframeError
 from oddframe.footage.frame import Geometry
 from oddframe.learning.view import watched_area
 from oddframe.live.store.records import Area
 from oddframe.live.upkeep import choosing
 from oddframe.live.upkeep.checks import Comparison, reader_of, watch
-from oddframe.live.upkeep.episodes import LEAD_S, Episode
-from oddframe.live.upkeep.experience import Experience, without_its_worst_day
+from oddframe.live.upkeep.episodes import Episode
+from oddframe.live.upkeep.experience import Experience
+from oddframe.live.upkeep.levelling import Candidate, quietest_first
 from oddframe.live.upkeep.marking import marked_model
 from oddframe.live.upkeep.sample import Piece
 from oddframe.model.folder import read_model
@@ -28,8 +28,6 @@ from oddframe.progress import SILENT, Progress
 from oddframe.report.wording import duration
 
 _GLIMPSE_S = 4.5  # long enough for a notice
-EASED = 4  # times the budget, for a model that does not pass the checks at the budget itself
-MUCH_HIGHER = 1.5  # times the alarming value of a channel in the model before
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ class Job:
     marked: tuple[Episode, ...]
     sensitivity: float
     troubled: tuple[tuple[float, float], ...]  # when the camera had a notice
-    recalled_since: float  # Of earlier times, the notices and events may be gone.
+    recalled_since: float  # Earlier experience is not used.
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ class Outcome:
     note: str  # if not accepted, the reason as a clause
     learned_from: tuple[tuple[float, float], ...] = ()
     new_view: bool = False
-    provisional: bool = False  # Its alarm may be high only because the old model was out of date.
+    provisional: bool = False  # Its alarm level is to be set again soon.
 
 
 def refit(job: Job, progress: Progress = SILENT) -> Outcome:
@@ -96,8 +94,11 @@ def _refit(job: Job, progress: Progress) -> Outcome:
     progress.start("Going through the marks", None)
     old = marked_model(present, job.present, job.marked, job.ignored)
     objections = []
-    for candidate in [learned] if new_view else _quietest_first(job, learned, present):
-        new = _as_it_will_run(job, candidate)
+    # A first night, or another view, was news to the present model and is not to the new one.
+    comparable = job.knows_the_day and not new_view
+    candidates = _candidates(job, learned, present) if comparable else [Candidate(learned, False)]
+    for candidate in candidates:
+        new = _as_it_will_run(job, candidate.model)
         comparison = Comparison(old, new, to_check, job.sensitivity)
         if not (objection := comparison.objection(job.marked, job.now, progress)):
             break
@@ -107,39 +108,21 @@ def _refit(job: Job, progress: Progress) -> Outcome:
     notes += [f"A higher alarm was not used, because {why}." for why in objections[-1:]]
     if present.teaching:
         notes.append("What `oddframe teach` added to the model before is not carried over.")
-    before, after = present.calibration.alarming, new.calibration.alarming
-    risen = any(after[name] > MUCH_HIGHER * before[name] for name in before.keys() & after)
     return Outcome(
         accepted=True,
         note=" ".join([*notes, _promise(new), comparison.account]),
         learned_from=_spans(to_learn),
         new_view=new_view,
-        provisional=new.wary and risen,
+        provisional=candidate.provisional,
     )
 
 
-def _quietest_first(job: Job, learned: Trained, present: Trained) -> Iterator[Trained]:
-    """The sample's few hours cannot support a budget of a few events a day; a week can."""
-    budget, supported = learned.summary["budget"], learned.summary["false_events_a_day"]
-    if trial := _watched(job, learned, present):
-        for rate in dict.fromkeys(supported_rate(n * budget, trial.seconds) for n in (1, EASED)):
-            if rate < supported or rate == budget:
-                yield learned.held_to(rate, trial)
-    yield learned
-
-
-def _watched(job: Job, learned: Trained, present: Trained) -> Trial | None:
-    """The present model's time in use or, if that was too short, what its own alarm rests on."""
+def _candidates(job: Job, learned: Trained, present: Trained) -> Iterator[Candidate]:
     assert job.present
-    if not job.knows_the_day:  # The night was news to it, and is not to the new one.
-        return None
-    marked = [(episode.start - LEAD_S, episode.end + LEAD_S) for episode in job.marked]
-    experience = Experience(job.present / "experience", present)
-    trial = experience.trial(job.recalled_since, apart_from=[*marked, *job.troubled])
-    trial = trial and without_its_worst_day(trial, learned.calibration)
-    if trial and trial.seconds >= seconds_to_support(learned.summary["budget"]):
-        return trial
-    return max(filter(None, [trial, present.trial]), key=lambda one: one.seconds, default=None)
+    watched = Experience(job.present / "experience", present).trial(job.recalled_since, job.now)
+    # What is marked normal stays in, or each false event that is marked would lower the alarm.
+    unusual = [episode.with_margins for episode in job.marked if episode.mark == "unusual"]
+    return quietest_first(learned, present, watched, [*unusual, *job.troubled])
 
 
 def _as_it_will_run(job: Job, candidate: Trained) -> Trained:
@@ -149,8 +132,7 @@ def _as_it_will_run(job: Job, candidate: Trained) -> Trained:
 
 
 def _promise(model: Trained) -> str:
-    rate = model.summary["false_events_a_day"]
-    seconds = model.trial.seconds if model.trial else model.summary["held_back_seconds"]
+    rate, seconds = model.summary["false_events_a_day"], model.summary["held_back_seconds"]
     allowed = f"{rate:.0f}" if rate >= 10 else f"{rate:.2g}"
     return f"False events a day that it allows: {allowed}, judging by {duration(seconds)}."
 

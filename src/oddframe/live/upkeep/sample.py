@@ -5,6 +5,7 @@ import shutil
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
+from itertools import pairwise
 from pathlib import Path
 
 import av
@@ -75,6 +76,12 @@ class Sample:
         """Whether a further take would push one out."""
         pieces = self.pieces
         return bool(pieces) and self._fill(pieces) * (1 + 1 / len(pieces)) > 1
+
+    def watched_s(self, now: float) -> float:
+        """For how long the camera has been there to take from. A full sample cannot tell."""
+        turns = pairwise([*(piece.start for piece in self.pieces), now])
+        longest_s = self._rhythm.rolling_every_s
+        return math.inf if self.full else sum(min(b - a, longest_s) for a, b in turns)
 
     def offer(self, frame: Frame, at: float, geometry: Geometry, wanted_s: float = 0.0) -> None:
         """It takes every frame until it has `wanted_s`, and after that a take now and then."""

@@ -23,6 +23,7 @@ class Version(BaseModel, frozen=True):
     footage_s: float
     note: str
     in_use: bool = False
+    knows_the_day: bool = True  # or it was learned before the camera had been watched for a day
     # The start and end of each take that it learned from.
     learned_from: tuple[tuple[float, float], ...] = ()
 
@@ -32,6 +33,7 @@ class State(BaseModel):
     given: str = ""  # a digest of the operator's model as it was last seen
     due: float | None = None  # the next refit; None for a model that the operator gave
     began: float | None = None  # when this view was first seen, unless the operator gave a model
+    areas_changed: float = 0.0  # when the ignored areas last were
     hurry_after: float = 0.0  # a refit that cannot wait for `due` still waits for this
     refused: str = ""  # why the latest refit changed nothing
 
