@@ -86,6 +86,8 @@ def _false_events(summary: dict[str, Any]) -> str:
     rate, budget = summary["false_events_a_day"], summary["budget"]
     if rate <= budget:
         return f"about {budget:g} a day, which is the budget"
+    if summary["held_back_seconds"] >= seconds_to_support(budget):
+        return f"about {rate:g} a day, as it failed a refit's checks at the budget of {budget:g}"
     needed_s = HELD_BACK_EVERY * seconds_to_support(budget)
     enough = summary["seconds"] >= needed_s
     remedy = (

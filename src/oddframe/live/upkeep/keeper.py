@@ -1,6 +1,5 @@
 """One camera's model: which one is in use, when the next is due, and what the marks add."""
 
-import hashlib
 import logging
 import math
 import threading
@@ -8,12 +7,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 import av
 
-from oddframe import api
 from oddframe.arrays import Flags
 from oddframe.detection.notices import VIEW_TROUBLES
 from oddframe.detection.readings import Reading
@@ -28,6 +25,7 @@ from oddframe.live.store.records import Area
 from oddframe.live.upkeep.choosing import touches
 from oddframe.live.upkeep.episodes import Episode, Episodes
 from oddframe.live.upkeep.experience import DAYS_KEPT, Experience, touching
+from oddframe.live.upkeep.given import fill, take_in
 from oddframe.live.upkeep.marking import marked_model, outside
 from oddframe.live.upkeep.refit import Job, Outcome, refit
 from oddframe.live.upkeep.sample import Rhythm, Sample
@@ -117,10 +115,10 @@ class Keeper:
         self._tainted = self._closed = False
         self._failure, self._retry_at = "", -math.inf
         self._disk_trouble, self._disk_trouble_at = "", -math.inf
-        self._take_in_the_operators()
+        take_in(self._own_folder, self._shelf)
         if not self._resume():
             self._shelf.change(in_use=None, given="")  # The operator's may still be sound.
-            self._take_in_the_operators()
+            take_in(self._own_folder, self._shelf)
             self._resume()
 
     # For the camera's own thread
@@ -395,7 +393,10 @@ class Keeper:
         if outcome.new_view:
             self._tell(outcome.note, now)
         if version.origin == "first":
-            self._fill_the_operators_folder(model)
+            try:
+                fill(self._own_folder, self._shelf, model)
+            except FolderError as error:
+                log.warning("%s: %s", self.name, error)
         self.apply_marks()
 
     def _tell(self, message: str, now: float) -> None:
@@ -417,35 +418,6 @@ class Keeper:
 
     def _ignored(self) -> tuple[Area, ...]:
         return self._store.settings(self.name).ignored
-
-    def _take_in_the_operators(self) -> None:
-        """As a copy, so that their folder is only ever read. One that has changed is new."""
-        folder = self._own_folder
-        if folder is None or not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-            return
-        model = read_model(folder)
-        if (digest := _digest(folder)) == self._shelf.state.given:
-            return
-        api.Model(model).save(self._shelf.stage() / "model")
-        version = self._shelf.add(
-            created=time.time(),
-            origin="given",
-            footage_s=model.summary["learned_seconds"] + model.summary["held_back_seconds"],
-            note=f"From {folder}.",
-        )
-        self._shelf.change(in_use=version.number, given=digest, began=None, due=None, refused="")
-        self._shelf.prune()
-
-    def _fill_the_operators_folder(self, model: Trained) -> None:
-        """Only one that holds nothing, so that `scan --model` can use what was learned."""
-        folder = self._own_folder
-        if folder and not (folder.exists() and any(folder.iterdir())):
-            try:
-                api.Model(model).save(folder)
-            except FolderError as error:
-                log.warning("%s: %s", self.name, error)
-            else:
-                self._shelf.change(given=_digest(folder))
 
     def _resume(self) -> bool:
         """With the model that was in use, or else the latest that can be read."""
@@ -469,8 +441,3 @@ class Keeper:
 def _same_stream(source: Probe, learned: dict[str, float]) -> bool:
     same_size = (source.width, source.height) == (learned["width"], learned["height"])
     return same_size and math.isclose(source.fps, learned["fps"], rel_tol=0.2)
-
-
-def _digest(folder: Path) -> str:
-    """The index holds the digests of the other files."""
-    return hashlib.sha256((folder / "model.json").read_bytes()).hexdigest()
