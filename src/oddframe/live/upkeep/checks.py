@@ -21,7 +21,8 @@ UNUSUAL_TRIED = 20
 # An older event is of another season, and a marginal one must not hold up refits for ever.
 UNUSUAL_FOR_S = 30 * 86400.0
 _PLANTED_TAKES = 3
-_PLANTED_S = 5.0
+# Where people pass close to the lens, a quiet model knows an intruder only by its going on.
+_PLANTED_S = 15.0
 _CROSSINGS_S = (4.0, 3.0, 2.0)  # of the picture's width
 _SLACK_S = 2.0
 
