@@ -77,7 +77,7 @@ def planted_found(model, week):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
-    parser.add_argument("--weeks", type=int, default=5)
+    parser.add_argument("--weeks", type=int, default=4)
     parser.add_argument("--hours", type=float, default=6, help="of footage in a week")
     parser.add_argument("--takes", type=int, default=48, help="of 30 s, in the sample")
     parser.add_argument("--budget", type=float, default=2)
