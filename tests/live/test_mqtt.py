@@ -159,11 +159,13 @@ def test_a_removed_camera_is_cleared_and_another_instance_is_left_alone(tmp_path
     with serving(tmp_path / "other", broker, ["shed"]) as other:
         with serving(tmp_path, broker, ["drive", "yard"]) as site:
             announced(heard, site)
-            site.fate(site.event("yard").id)
+            site.fate((event := site.event("yard")).id)
         until(lambda: heard.latest()[available(site)] == b"offline")
         assert len(entities(retained(broker), "yard")) == 8
         with serving(tmp_path, broker, ["drive"]) as site:
+            assert site.fate(event.id) == [("new", "sent"), ("end", "sent")]
             until(lambda: not any("yard" in topic for topic in heard.latest()))
+            assert heard.on("oddframe/yard/picture") == [PICTURE, b""]
             announced(heard, other)
             held = retained(broker)
             assert heard.on(available(other)) == [b"online"]  # It was never pushed off.

@@ -58,7 +58,9 @@ class Broker(Destination):
         if not self._connected.wait(0 if self._problem else TIMEOUT_S):
             raise Undelivered(self._problem or "the broker does not answer")
         body, topics = message.body, self._topics
-        if message.picture:  # First, so that it is there for whatever the alert sets off.
+        # First, so that it is there for whatever the alert sets off. That of a camera which has
+        # left the config would stay on the broker for good.
+        if message.picture and body.camera in self._cameras:
             self._client.publish(topics.of(body.camera, "picture"), message.picture, retain=True)
         topic = topics.notices if body.notice else topics.events
         if not _confirmed(self._client.publish(topic, body.model_dump_json(), qos=1)):
