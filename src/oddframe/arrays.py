@@ -1,5 +1,6 @@
-"""Names for the arrays that pass between the parts."""
+"""Names for the arrays that pass between the parts, and runs of set flags."""
 
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,3 +11,17 @@ Array: TypeAlias = NDArray[Any]
 Picture: TypeAlias = NDArray[Any]  # uint8, (height, width, 3) RGB or (height, width) grey
 Map: TypeAlias = NDArray[Any]  # float32, (rows, columns), covering the whole picture
 Flags: TypeAlias = NDArray[np.bool_]
+
+
+def runs(flags: Flags) -> Array:
+    """(runs, 2): the first and the last row of each run of set flags."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return edges.reshape(-1, 2) - [0, 1]
+
+
+def joined_runs(seconds: Array, flags: Flags, gap_s: float) -> Iterator[tuple[int, int]]:
+    """The first and last row of runs, taken together where they are within `gap_s`."""
+    found = runs(flags)
+    apart = seconds[found[1:, 0]] - seconds[found[:-1, 1]] > gap_s
+    for group in np.split(found, np.flatnonzero(apart) + 1) if len(found) else []:
+        yield int(group[0, 0]), int(group[-1, 1])

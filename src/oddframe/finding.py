@@ -11,11 +11,13 @@ from itertools import islice
 
 import numpy as np
 
-from oddframe.detection.events import describe_event, joined_runs
+from oddframe.arrays import joined_runs
+from oddframe.detection.events import describe_event
 from oddframe.detection.findings import Event
 from oddframe.detection.held_back import HeldBack
 from oddframe.detection.notices import scores_apart_from
 from oddframe.detection.observer import Observation, Observer, grid_size
+from oddframe.detection.readings import end_to_end
 from oddframe.errors import FootageTooShort
 from oddframe.footage.clips import Clip
 from oddframe.footage.frame import Frame
@@ -34,7 +36,6 @@ from oddframe.learning.stretches import (
 from oddframe.model.preset import read_preset
 from oddframe.model.trained import Predictors, Trained
 from oddframe.progress import SILENT, Progress
-from oddframe.results.bundles import end_to_end
 from oddframe.results.scan import Scan
 from oddframe.scanning.findings import Joined, recordings_of
 

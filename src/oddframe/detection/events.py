@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from oddframe.arrays import Array, Flags
+from oddframe.arrays import Array, runs
 from oddframe.detection.findings import Box, Event
 from oddframe.detection.readings import Readings
 from oddframe.footage.coverage import Coverage
@@ -18,20 +18,6 @@ PAUSE_S = 45.0  # in something slow, such as someone who stirs now and then wher
 CLEARLY_BELOW = 0.8
 CALM_S = 2.0  # clearly below, for an event to end
 LONGEST_LULL_S = 10.0  # below the alarm at all; a score that hovers must not hold an event open
-
-
-def runs(flags: Flags) -> Array:
-    """(runs, 2): the first and the last row of each run of set flags."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
-    return edges.reshape(-1, 2) - [0, 1]
-
-
-def joined_runs(seconds: Array, flags: Flags, gap_s: float) -> Iterator[tuple[int, int]]:
-    """The first and last row of runs, taken together where they are within `gap_s`."""
-    found = runs(flags)
-    apart = seconds[found[1:, 0]] - seconds[found[:-1, 1]] > gap_s
-    for group in np.split(found, np.flatnonzero(apart) + 1) if len(found) else []:
-        yield int(group[0, 0]), int(group[-1, 1])
 
 
 def event_rows(seconds: Array, scores: Array, wary: bool = False) -> Iterator[tuple[int, int]]:

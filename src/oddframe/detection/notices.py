@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from oddframe.arrays import Array, Flags
-from oddframe.detection.events import joined_runs, row_end
+from oddframe.arrays import Array, Flags, joined_runs
+from oddframe.detection.events import row_end
 from oddframe.detection.findings import Notice
 from oddframe.detection.observer import LOST_AFTER_S
 from oddframe.detection.readings import Readings

@@ -2,6 +2,7 @@
 
 import math
 from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -103,3 +104,48 @@ class Collector:
             {name: np.asarray(column) for name, column in self._values.items()},
             regions,
         )
+
+
+def rows_between(readings: Readings, start: int, stop: int) -> Readings:
+    first, last = np.searchsorted(readings.regions["row"], [start, stop])
+    regions = readings.regions[first:last].copy()
+    regions["row"] -= start
+    return Readings(
+        readings.frames[start:stop],
+        readings.seconds[start:stop],
+        readings.scores[start:stop],
+        {name: column[start:stop] for name, column in readings.channels.items()},
+        {name: column[start:stop] for name, column in readings.values.items()},
+        regions,
+    )
+
+
+def end_to_end(pieces: Sequence[Readings]) -> Readings:
+    """A column that a piece lacks is NaN there."""
+    if not pieces:
+        return Readings(np.empty(0, np.int64), np.empty(0), np.empty(0, np.float32))
+    if len(pieces) == 1:
+        return pieces[0]
+
+    def merged(columns: list[dict[str, Array]]) -> dict[str, Array]:
+        return {
+            name: np.concatenate(
+                [
+                    own[name] if name in own else np.full(len(piece), np.nan, np.float32)
+                    for own, piece in zip(columns, pieces, strict=True)
+                ]
+            )
+            for name in dict.fromkeys(name for own in columns for name in own)
+        }
+
+    regions = np.concatenate([piece.regions for piece in pieces])
+    starts = np.cumsum([0, *map(len, pieces[:-1])])
+    regions["row"] += np.repeat(starts, [len(piece.regions) for piece in pieces]).astype(np.int32)
+    return Readings(
+        np.concatenate([piece.frames for piece in pieces]),
+        np.concatenate([piece.seconds for piece in pieces]),
+        np.concatenate([piece.scores for piece in pieces]),
+        merged([piece.channels for piece in pieces]),
+        merged([piece.values for piece in pieces]),
+        regions,
+    )

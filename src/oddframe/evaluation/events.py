@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddframe.detection.events import CALM_S, runs
+from oddframe.arrays import runs
+from oddframe.detection.events import CALM_S
 from oddframe.evaluation.truth import LabelledClip
 
 NEAR_S = 1.0

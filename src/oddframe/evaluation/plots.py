@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from oddframe.arrays import Array, Flags
-from oddframe.detection.events import runs
+from oddframe.arrays import Array, Flags, runs
 from oddframe.evaluation.frames import concatenated
 from oddframe.evaluation.roc import Roc, roc
 from oddframe.evaluation.truth import LabelledClip

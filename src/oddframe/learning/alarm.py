@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from oddframe import processes
-from oddframe.arrays import Flags
+from oddframe.arrays import Flags, runs
 from oddframe.detection.budget import MOST_MOMENTS, Trial, seconds_to_support, supported_rate
 from oddframe.detection.calibration import Calibration
-from oddframe.detection.events import runs
 from oddframe.detection.held_back import HeldBack
 from oddframe.detection.observer import Observation, grid_size
 from oddframe.errors import FootageTooShort

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from oddframe.arrays import Array
-from oddframe.detection.events import runs
+from oddframe.arrays import Array, runs
 from oddframe.detection.observer import Observation
 from oddframe.errors import FootageTooShort
 from oddframe.learning.base import moment

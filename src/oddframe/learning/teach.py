@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from oddframe.arrays import Array, Flags
+from oddframe.arrays import Array, Flags, runs
 from oddframe.detection.calibration import blend
-from oddframe.detection.events import runs
 from oddframe.detection.teaching import REACH, Teaching, features_of, looks_of
 from oddframe.errors import TableError, UsageError
 from oddframe.evaluation.evaluate import merged

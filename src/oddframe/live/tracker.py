@@ -14,12 +14,11 @@ from oddframe.detection.events import STAYS_S, event_rows
 from oddframe.detection.findings import Event, Notice
 from oddframe.detection.notices import scores_apart_from
 from oddframe.detection.observer import LOST_AFTER_S
-from oddframe.detection.readings import Reading, Readings
+from oddframe.detection.readings import Reading, Readings, rows_between
 from oddframe.footage.coverage import Coverage
 from oddframe.live.store import TimedBox, new_id
 from oddframe.live.window import Window
 from oddframe.model.trained import Trained
-from oddframe.results.bundles import rows_between
 
 WINDOW_S = 90.0  # longer than any rule looks back
 LONGEST_WINDOW_S = 600.0  # for a long event; its reason and boxes are from this much of it

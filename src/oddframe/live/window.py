@@ -3,8 +3,7 @@
 import numpy as np
 
 from oddframe.arrays import Array
-from oddframe.detection.readings import Collector, Reading, Readings
-from oddframe.results.bundles import end_to_end, rows_between
+from oddframe.detection.readings import Collector, Reading, Readings, end_to_end, rows_between
 
 
 class Window:

@@ -9,12 +9,12 @@ from typing import Any
 
 from oddframe.arrays import Array
 from oddframe.detection.findings import Event, Notice
-from oddframe.detection.readings import Readings
+from oddframe.detection.readings import Readings, end_to_end
 from oddframe.footage.clips import Clip
 from oddframe.footage.clock import later
 from oddframe.footage.coverage import Coverage
 from oddframe.footage.recordings import Part, Recording
-from oddframe.results.bundles import Bundle, Rows, end_to_end
+from oddframe.results.bundles import Bundle, Rows
 
 MOST_ROWS_HELD = 50_000
 

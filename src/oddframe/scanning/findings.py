@@ -6,9 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from oddframe.detection.findings import Box, Event, Notice
-from oddframe.detection.readings import Readings
+from oddframe.detection.readings import Readings, end_to_end, rows_between
 from oddframe.model.trained import Trained
-from oddframe.results.bundles import end_to_end, rows_between
 from oddframe.results.scan import Scan, ScannedClip
 
 # A long recording is judged a window at a time, cut where nothing is found this near.

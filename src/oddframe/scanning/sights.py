@@ -7,9 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from oddframe.arrays import Array, Flags, Map, Picture
+from oddframe.arrays import Array, Flags, Map, Picture, runs
 from oddframe.detection.detector import Detector
-from oddframe.detection.events import runs
 from oddframe.detection.readings import Reading
 from oddframe.errors import FootageError, UsageError
 from oddframe.footage.frame import Frame, Geometry
