@@ -22,7 +22,7 @@ import numpy as np
 from pydantic import StringConstraints
 
 from oddframe.arrays import Array
-from oddframe.detection.readings import REGION, Readings, end_to_end
+from oddframe.detection.readings import REGION, Readings, end_to_end, rows_between
 from oddframe.errors import FolderError
 
 ROWS_IN_A_BUNDLE = 10_000
