@@ -29,12 +29,29 @@ def filmed(path, seconds, first=0, **details):
     return listed(path, seconds, **details)
 
 
+def id_of(number):
+    return f"e{number:011}"
+
+
 def event(number, start, end, *, peak=2.0, peak_s=None, clip="yard", boxed=()):
     peak_s = start if peak_s is None else peak_s
     first, last, top = (round(seconds * FPS) for seconds in (start, end, peak_s))
     boxes = tuple(Box(frame, 24, 32, 48, 24, peak) for frame in boxed)
     reason = "faster than usual here"
-    return Event(number, clip, first, last - 1, start, end, peak, top, peak_s, reason, boxes)
+    return Event(
+        number,
+        clip,
+        first,
+        last - 1,
+        start,
+        end,
+        peak,
+        top,
+        peak_s,
+        reason,
+        boxes,
+        id=id_of(number),
+    )
 
 
 def explain(event):

@@ -107,10 +107,10 @@ def kind_of(path: Path) -> str:
 
 
 def _has_files(path: Path) -> bool:
-    return any(entry.is_file() and not _is_litter(entry.name) for entry in path.iterdir())
+    return any(entry.is_file() and not is_litter(entry.name) for entry in path.iterdir())
 
 
-def _is_litter(name: str) -> bool:
+def is_litter(name: str) -> bool:
     return name in _LITTER or name.startswith(_LITTER_STARTS)
 
 
@@ -172,7 +172,7 @@ def _files(folder: Path) -> list[str]:
         names += [
             Path(parent, name).relative_to(folder).as_posix()
             for name in files + links
-            if not _is_litter(name)
+            if not is_litter(name)
         ]
     return sorted(names)
 

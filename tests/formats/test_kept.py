@@ -28,8 +28,8 @@ def rows(path):
 
 
 def test_todays_versions_are_among_those_kept():
-    today = f"model{models.FORMAT}-scan{scans.FORMAT}-store{len(schema.STEPS)}"
-    assert today in [archive.stem for archive in ARCHIVES]
+    today = {f"model{models.FORMAT}", f"scan{scans.FORMAT}", f"store{len(schema.STEPS)}"}
+    assert today <= {version for archive in ARCHIVES for version in archive.stem.split("-")}
 
 
 def test_the_model_opens_and_still_finds_the_runner(kept):
@@ -44,6 +44,12 @@ def test_the_scan_opens_with_the_scores_and_events_of_its_tables(kept):
     ((event,), (row,)) = scan.events, rows(kept / "scan/events.csv")
     assert (event.first_frame, event.reason) == (int(row["first_frame"]), row["reason"])
     assert event.start_time.timestamp() == pytest.approx(START + event.start, abs=0.01)
+
+
+def test_the_scan_s_event_has_the_same_id_whenever_it_is_opened(kept):
+    (event,) = scans.read_scan(kept / "scan").events
+    again = scans.read_scan(kept / "scan")
+    assert again.event(event.id) is again.event(1) is again.event("1")
 
 
 def test_the_store_opens_with_all_that_it_held(kept):

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from reported import event, explain, filmed, listed
+from reported import event, explain, filmed, id_of, listed
 
 from oddframe.detection.findings import Notice
 from oddframe.footage.coverage import Problem
@@ -54,13 +54,13 @@ def page(browser, address):
 
 
 def plays_alone(page, number):
-    expect(page.locator("article.current")).to_have_id(f"event-{number}")
+    expect(page.locator("article.current")).to_have_id(f"event-{id_of(number)}")
     for _ in range(300):
         playing = page.evaluate(
             """[...document.querySelectorAll("video")].filter((video) => !video.paused).map(
                 (v) => v.currentTime > 0.2 && v.videoWidth > 0 && v.closest("article").id)"""
         )
-        if playing == [f"event-{number}"]:
+        if playing == [f"event-{id_of(number)}"]:
             return True
         page.wait_for_timeout(50)
     return False
@@ -68,7 +68,9 @@ def plays_alone(page, number):
 
 def test_the_worst_event_plays_by_itself_and_no_other_clip_is_fetched(page):
     assert plays_alone(page, 2)
-    assert {url[-11:] for url in page.requested if url.endswith(".mp4")} == {"event-2.mp4"}
+    assert {url.rpartition("/")[2] for url in page.requested if url.endswith(".mp4")} == {
+        f"event-{id_of(2)}.mp4"
+    }
     assert page.evaluate("[...document.images].slice(0, 3).every((image) => image.naturalWidth)")
 
 
@@ -82,12 +84,12 @@ def test_j_and_k_go_through_the_events_worst_first_and_stop_at_the_ends(page):
 def test_a_faster_speed_carries_over_to_the_next_clip(page):
     page.keyboard.type("ffj")
     assert plays_alone(page, 1)
-    assert page.locator("#event-1 video").evaluate("(video) => video.playbackRate") == 4
+    assert page.locator(f"#event-{id_of(1)} video").evaluate("(video) => video.playbackRate") == 4
 
 
 def test_scrolling_to_a_clip_or_clicking_it_plays_it(page):
     page.keyboard.press("j")
-    page.locator("#event-3 video").click(position={"x": 99, "y": 30})
+    page.locator(f"#event-{id_of(3)} video").click(position={"x": 99, "y": 30})
     assert plays_alone(page, 3)
     page.evaluate("scrollTo(0, 0)")
     assert plays_alone(page, 2)
@@ -118,7 +120,7 @@ def test_the_video_of_all_events_plays_in_place_of_a_clip(page):
 
 def test_odd_names_stay_text(page):
     assert page.title().startswith("4 events in the ")
-    for part in ("#problems", "#timelines", "#notices", "#event-4", "footer"):
+    for part in ("#problems", "#timelines", "#notices", f"#event-{id_of(4)}", "footer"):
         assert ODD in page.locator(part).text_content()
     assert page.locator("script").count() == 1
 
@@ -134,11 +136,11 @@ def test_a_phone_needs_no_sideways_scrolling_and_has_buttons(page):
 
 
 def test_j_does_not_pass_over_an_event_that_is_half_in_view(page):
-    video = page.locator("#event-2 video").bounding_box()
+    video = page.locator(f"#event-{id_of(2)} video").bounding_box()
     page.set_viewport_size({"width": 1280, "height": round(video["y"] + 0.7 * video["height"])})
     page.keyboard.press("j")
     assert plays_alone(page, 2)
-    expect(page.locator("#event-2")).to_be_in_viewport(ratio=1)
+    expect(page.locator(f"#event-{id_of(2)}")).to_be_in_viewport(ratio=1)
 
 
 def test_the_page_follows_the_dark_setting(page):

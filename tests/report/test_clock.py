@@ -17,6 +17,7 @@ from oddframe.detection.findings import Box, Notice
 from oddframe.detection.readings import Reading
 from oddframe.footage.clock import later
 from oddframe.report.days import by_the_clock
+from oddframe.report.media import EarlierMedia
 from oddframe.report.page import write_report
 from oddframe.report.pictures import by_rarity
 from oddframe.results.folder import read_scan, write_scan
@@ -136,7 +137,7 @@ def test_a_clip_runs_across_seams_with_each_files_boxes(files, tmp_path):
     event = spanning(1, files[1], 1, files[2], 1)
     event = replace(event, boxes=(Box(9, 24, 32, 48, 24, 2), Box(1, 24, 32, 48, 24, 2, "f2")))
     text_of(Scan(files, [event]), tmp_path / "out", media=True)
-    times, pictures = shown(tmp_path / "out/media/event-1.mp4")
+    times, pictures = shown(tmp_path / f"out/media/event-{event.id}.mp4")
     assert [number_of(picture) for picture in pictures] == list(range(FPS, 7 * FPS))
     assert times == pytest.approx(np.arange(6 * FPS) / FPS)
     edges = [picture[len(picture) // 2, 200:400].astype(int) for picture in pictures]
@@ -163,10 +164,15 @@ def test_a_later_report_takes_over_media_even_of_footage_that_is_gone(files, tmp
     files[0].path.unlink()
     asked = []
     scan = Scan(files, [early, late])
-    text_of(scan, tmp_path / "new", asked.append, media=True, earlier=tmp_path / "old")
+    text_of(
+        scan, tmp_path / "new", asked.append, media=True, earlier=EarlierMedia(tmp_path / "old")
+    )
     assert asked == [late]
     for ending in ".mp4", ".jpg", "-seen.jpg":
-        old, new = tmp_path / f"old/media/event-7{ending}", tmp_path / f"new/media/event-1{ending}"
+        old, new = (
+            tmp_path / f"old/media/event-{early.id}{ending}",
+            tmp_path / f"new/media/event-{early.id}{ending}",
+        )
         assert new.read_bytes() == old.read_bytes()
     with av.open(tmp_path / "new/media/all-events.mp4") as reel:
         assert reel.streams.video[0].frames == 21
@@ -174,10 +180,15 @@ def test_a_later_report_takes_over_media_even_of_footage_that_is_gone(files, tmp
 
 def test_an_event_that_has_changed_or_gained_its_padding_is_cut_again(files, tmp_path):
     event, asked = spanning(1, files[0], 0, files[0], 1), []
-    text_of(Scan(files[:1], [event]), tmp_path / "0", media=True)
+    text_of(Scan(files[:1], [event]), tmp_path / "0", explain, media=True)
+
+    def asking(event):
+        asked.append(event)
+        return explain(event)
+
     for number, now in enumerate([event, event, replace(event, peak=3)]):
-        folder, earlier = tmp_path / str(number + 1), tmp_path / str(number)
-        text_of(Scan(files, [now]), folder, asked.append, media=True, earlier=earlier)
+        folder, earlier = tmp_path / str(number + 1), EarlierMedia(tmp_path / str(number))
+        text_of(Scan(files, [now]), folder, asking, media=True, earlier=earlier)
     assert [event.peak for event in asked] == [2, 3]
 
 

@@ -7,7 +7,7 @@ import av
 import cv2
 import numpy as np
 import pytest
-from reported import FPS, event, explain, filmed, listed
+from reported import FPS, event, explain, filmed, id_of, listed
 from videos import number_of, numbered, write_frames, write_video
 
 from oddframe.errors import FootageError
@@ -26,7 +26,7 @@ def report(scan, folder, explain=None, media=True, **options):
 
 def played(folder, number=1):
     """The times and pictures of an event's clip."""
-    with av.open(folder / "out" / "media" / f"event-{number}.mp4") as container:
+    with av.open(folder / "out" / "media" / f"event-{id_of(number)}.mp4") as container:
         assert container.streams.video[0].codec_context.name == "h264"
         frames = list(container.decode(video=0))
     return [f.time for f in frames], [f.to_ndarray(format="rgb24") for f in frames]
@@ -50,7 +50,7 @@ def test_boxes_show_until_the_next_analysed_frame_and_on_the_poster(tmp_path):
     clip = filmed(tmp_path / "a.mp4", 4, every=2)
     report(Scan([clip], [event(1, 1.2, 2.4, peak_s=2, boxed=[6, 10])]), tmp_path)
     assert [number_of(p) for p in played(tmp_path)[1] if has_box(p)] == [6, 7, 10, 11]
-    poster = cv2.imread(str(tmp_path / "out/media/event-1.jpg"), cv2.IMREAD_COLOR_RGB)
+    poster = cv2.imread(str(tmp_path / f"out/media/event-{id_of(1)}.jpg"), cv2.IMREAD_COLOR_RGB)
     assert number_of(poster) == 10
     assert has_box(poster)
 
@@ -102,7 +102,7 @@ def test_the_error_picture_is_brightest_where_the_error_is(tmp_path):
         return replace(explain(event), expected=None)
 
     text = report(Scan([listed(tmp_path / "a", 4)], [event(1, 0, 1)]), tmp_path, without_expected)
-    heat = cv2.imread(str(tmp_path / "out/media/event-1-error.jpg"))
+    heat = cv2.imread(str(tmp_path / f"out/media/event-{id_of(1)}-error.jpg"))
     red = cv2.resize(heat[..., 2], (6, 4), interpolation=cv2.INTER_AREA)
     assert np.unravel_index(red.argmax(), red.shape) == (2, 4)
     assert re.findall("<figcaption>(.*?)<", text) == ["Seen", "Error"]
@@ -123,7 +123,9 @@ def test_an_event_whose_footage_is_gone_is_listed_without_a_clip(tmp_path, fate)
     )
     text = report(scan, tmp_path, failing)
     assert (text.count("<article"), text.count("poster="), text.count("No clip")) == (2, 1, 1)
-    assert {path.stem for path in (tmp_path / "out/media").rglob("event-*")} == {"event-2"}
+    assert {path.stem for path in (tmp_path / "out/media").rglob("event-*")} == {
+        f"event-{id_of(2)}"
+    }
     assert "Watch 1 of the events" in text
 
 
@@ -143,9 +145,9 @@ def test_only_the_worst_events_get_media_and_the_page_says_so(tmp_path, monkeypa
     text = report(
         Scan([filmed(tmp_path / "a.mp4", 1)], events), tmp_path, explain, progress=counter
     )
-    assert re.findall('<article id="event-(.)"', text) == ["3", "1", "2"]
-    assert re.findall('<video src="media/event-(.)', text) == ["3", "1"]
-    assert "Only the worst 2 of 3 events" in text
+    assert re.findall('<article id="event-e0*(.)"', text) == ["3", "1", "2"]
+    assert re.findall('<video src="media/event-e0*(.)', text) == ["3", "1"]
+    assert "Only 2 of 3 events" in text
     assert counter.left == 0
 
 

@@ -191,7 +191,7 @@ def test_a_missing_or_empty_folder_is_named(tmp_path):
 
 
 def test_a_scan_from_a_later_release_says_so(folder):
-    (folder / "scan.json").write_text('{"format": 2}')
+    (folder / "scan.json").write_text('{"format": 99}')
     with pytest.raises(FolderError, match="later release"):
         read_scan(folder)
 

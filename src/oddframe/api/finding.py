@@ -39,6 +39,7 @@ def find(
         request = Request([], clips, selection, settings)
         scan = scan_archive(models, request, None, fresh, None, progress)
         scan.events = top_moments(scan, judges, top)
+        scan.give_ids()
         scan.model = {"preset": judges.predictors.preset.name}
         publish(models, scan, settings, folder, media, progress)
     return scan

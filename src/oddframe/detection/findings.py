@@ -41,6 +41,7 @@ class Event:
     camera: str = ""
     start_time: datetime | None = None  # local, with a fixed offset, so that sums are right
     end_time: datetime | None = None
+    id: str = field(default="", compare=False)  # unlike `number`, it survives later scans
 
     def __post_init__(self) -> None:
         for name in "last_clip", "peak_clip":

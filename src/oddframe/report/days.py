@@ -96,7 +96,7 @@ def _cameras(scan: Scan) -> dict[str, _Camera]:
         if event.start_time and event.end_time:
             span = event.start_time.timestamp(), event.end_time.timestamp()
             title = f"{event.start_time:%H:%M:%S}, {event.reason}"
-            cameras[event.camera].findings.append(Band("found", *span, title, event.number))
+            cameras[event.camera].findings.append(Band("found", *span, title, event.id))
     return dict(sorted(cameras.items()))
 
 

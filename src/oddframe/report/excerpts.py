@@ -19,7 +19,7 @@ from oddframe.progress import Progress
 from oddframe.report.pictures import display_size, resized, write_jpeg
 from oddframe.report.reel import Highlight
 from oddframe.report.video import Encoder
-from oddframe.results.scan import Scan
+from oddframe.results.scan import Scan, ScannedClip
 
 Span = tuple[float, float]
 
@@ -57,18 +57,22 @@ class Files:
     highlight: Path  # its part in the video of all events
 
     @classmethod
-    def of(cls, folder: Path, number: int) -> "Files":
-        stem = f"event-{number}"
+    def of(cls, folder: Path, name: str) -> "Files":
+        stem = f"event-{name}"
         return cls(folder / f"{stem}.mp4", folder / f"{stem}.jpg", folder / "parts" / f"{stem}.mp4")
 
 
 def write_excerpts(
     scan: Scan, events: list[Event], folder: Path, fps: float | None, progress: Progress
-) -> None:
-    """For events of one recording. One whose footage can no longer be read gets no files."""
+) -> set[str]:
+    """For events of one recording. Returns the ids of those whose footage cannot all be read now.
+
+    One of which nothing can be read gets no files.
+    """
     clips = [scan.clip(name) for name in dict.fromkeys(event.peak_clip for event in events)]
     rate = max(_playing_rate(clip.readings) for clip in clips)
-    waiting = [_Cutter(scan, event, rate, folder) for event in events]
+    by_id = {event.id: _Cutter(scan, event, rate, folder) for event in events}
+    waiting = [*by_id.values()]
 
     def finish(cutters: list[_Cutter]) -> None:
         for cutter in cutters:
@@ -87,6 +91,18 @@ def write_excerpts(
                     cutter.offer(recording.parts[position].clip.name, frame)
     finally:
         finish(waiting.copy())
+    troubled = [recording.parts[p] for p, read in reader.coverages.items() if read.problems]
+    lost = [part for part in troubled if _was_sound(scan.clip(part.clip.name))]
+    return {
+        name
+        for name, cutter in by_id.items()
+        if not cutter.reached_event
+        or any(start < p.end and p.begin < end for p in lost for start, end in cutter.cut.parts)
+    }
+
+
+def _was_sound(clip: ScannedClip) -> bool:
+    return not clip.gone and not clip.coverage.problems
 
 
 class _Cutter:
@@ -95,7 +111,7 @@ class _Cutter:
     def __init__(self, scan: Scan, event: Event, rate: float, folder: Path) -> None:
         self.cut = Cut.of(scan, event)
         self._scan, self._rate = scan, rate
-        self._files = Files.of(folder, event.number)
+        self._files = Files.of(folder, event.id)
         self._size = display_size(scan.clip(event.peak_clip).coverage)
         self._boxes: defaultdict[tuple[str, int], list[Box]] = defaultdict(list)
         for box in event.boxes:
@@ -107,7 +123,7 @@ class _Cutter:
         self._first_s = 0.0
         self._poster: Picture | None = None
         self._poster_rank = (True, math.inf)
-        self._reached_event = False
+        self.reached_event = False
 
     def offer(self, clip: str, frame: Frame) -> None:
         played_s = 0.0
@@ -121,7 +137,7 @@ class _Cutter:
             return
         self._encoder.close()
         self._highlight.close(self._poster)
-        if self._reached_event:
+        if self.reached_event:
             write_jpeg(self._files.poster, self._poster)
         else:  # Only its padding is left.
             self._files.video.unlink()
@@ -136,7 +152,7 @@ class _Cutter:
             self._first_s = seconds
         self._encoder.add(picture, seconds - self._first_s)
         self._highlight.offer(picture, frame.seconds)
-        self._reached_event |= (
+        self.reached_event |= (
             self.cut.start - 1e-3 <= frame.seconds <= self.cut.end + 1 / self._rate
         )
         rank = (not boxes, abs(frame.seconds - self.cut.peak))

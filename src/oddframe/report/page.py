@@ -14,7 +14,16 @@ from oddframe.progress import SILENT, Progress
 from oddframe.report import overview, reel, wording
 from oddframe.report.days import by_the_clock
 from oddframe.report.excerpts import Cut
-from oddframe.report.media import REEL, Explain, Media, write_media, write_reel_of
+from oddframe.report.media import (
+    MEDIA,
+    REEL,
+    EarlierMedia,
+    Explain,
+    Media,
+    stored_media,
+    write_media,
+    write_reel_of,
+)
 from oddframe.report.pictures import Explanation, display_size
 from oddframe.report.timeline import timelines
 from oddframe.results.scan import Scan
@@ -42,23 +51,26 @@ def write_report(
     media: bool,
     fps: float | None = None,
     progress: Progress = SILENT,
-    earlier: Path | None = None,
+    earlier: EarlierMedia | None = None,
 ) -> None:
     """Write report.html and, with `media`, clips and stills of the worst events in media/.
 
     `fps` is the one that the scan was given. `explain` is called only with `media`, in the order
-    of the footage; where that is gone it may return None or raise FootageError. Events that the
-    report in the folder `earlier` has too keep its media, even if their footage is gone.
+    of the footage; where that has vanished it may return None or raise FootageError, and the event
+    is added to the scan's `missing_media`. Events keep their `earlier` media, with `media` or not.
     """
     worst_first = sorted(scan.events, key=lambda event: -event.peak)
     folder.mkdir(parents=True, exist_ok=True)
-    written, reel_s = {}, 0.0
-    if wanted := worst_first[: MOST_WITH_MEDIA if media else 0]:
-        before = earlier and earlier / "media"
-        written = write_media(scan, wanted, folder / "media", before, explain, fps, progress)
-        reel_s = write_reel_of(wanted, written, folder / "media")
-    cards = [_card(scan, event, written.get(event.number)) for event in worst_first]
-    page = _render(scan, cards, reel_s)
+    at_hand = [e for e in worst_first if not all(clip.carried for clip in scan.clips_of(e))]
+    wanted = at_hand[: MOST_WITH_MEDIA if media else 0]
+    scan.missing_media = write_media(scan, wanted, folder / MEDIA, earlier, explain, fps, progress)
+    tried, cards = {event.id for event in wanted}, []
+    for event in worst_first:
+        own = stored_media(folder, event)
+        shown = own.files or own.stills or event.id in tried
+        cards.append(_card(scan, event, own if shown else None))
+    with_clips = [card.event for card in cards if card.media and card.media.files]
+    page = _render(scan, cards, *write_reel_of(with_clips[:MOST_WITH_MEDIA], folder / MEDIA))
     (folder / "report.html").write_bytes(page.encode(errors="backslashreplace"))
 
 
@@ -74,7 +86,7 @@ def _card(scan: Scan, event: Event, media: Media | None) -> _Card:
     return _Card(event, size, media, clip.start_from, at(cut.peak), parts)
 
 
-def _render(scan: Scan, cards: list[_Card], reel_s: float) -> str:
+def _render(scan: Scan, cards: list[_Card], in_reel: int, reel_s: float) -> str:
     environment = Environment(
         loader=PackageLoader("oddframe.report", "assets"),
         autoescape=True,
@@ -103,8 +115,9 @@ def _render(scan: Scan, cards: list[_Card], reel_s: float) -> str:
         timelines=clips,
         drawn={band.kind for line in lines for band in line.bands},
         cards=cards,
+        most_with_media=MOST_WITH_MEDIA,
         with_media=sum(card.media is not None for card in cards),
-        reel={"name": REEL, "seconds": reel_s, "size": reel.SIZE},
+        reel={"name": REEL, "events": in_reel, "seconds": reel_s, "size": reel.SIZE},
         style=(assets / "report.css").read_text("utf-8"),
         script=(assets / "report.js").read_text("utf-8"),
     )

@@ -24,7 +24,7 @@ class Band(NamedTuple):
     start: float
     end: float
     title: str
-    event: int | None = None
+    event: str | None = None
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def timelines(scan: Scan) -> list[Timeline]:
         findings[notice.clip].append(Band("notice", notice.start, notice.end, notice.message))
     for event in scan.events:
         title = f"{timecode(event.start)}, {event.reason}"
-        findings[event.clip].append(Band("found", event.start, event.end, title, event.number))
+        findings[event.clip].append(Band("found", event.start, event.end, title, event.id))
     columns = min(max(_ALL_COLUMNS // max(1, len(clips)), _FEWEST_COLUMNS), MOST_COLUMNS)
     return [_timeline(clip, columns, findings[clip.name]) for clip in clips]
 

@@ -12,7 +12,7 @@ def headline(scan: Scan) -> str:
     if not covered_s and not scan.events:
         return "No footage could be read"
     events = counted(len(scan.events), "event") if scan.events else "No events"
-    if scan.complete:
+    if scan.all_read:
         return f"{events} in {duration(covered_s)} of footage"
     return f"{events} in the {duration(covered_s)} that could be read"
 

@@ -5,8 +5,9 @@ from a spreadsheet does no harm.
 """
 
 import json
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -21,10 +22,11 @@ from oddframe.footage.clock import parse_zone
 from oddframe.footage.coverage import Coverage
 from oddframe.footage.s3 import located
 from oddframe.results.bundles import DAMAGE, Bundle, BundleName, Rows, bundled, unlinked
+from oddframe.results.ids import ID_PATTERN
 from oddframe.results.scan import Period, Scan, ScannedClip
 from oddframe.results.sheets import write_sheets
 
-FORMAT = 1
+FORMAT = 2
 READINGS = "readings"
 
 # `row` indexes the scan's events and `clip` its clips; the rest are the fields of a Box.
@@ -54,6 +56,7 @@ class _Listed:
     readings: list[tuple[BundleName, NonNegativeInt, NonNegativeInt]]  # with first row and stop
     maps: list[str]
     outdated: bool = False
+    content: str = ""
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,7 @@ class _Index:
     unrecorded: list[Period]
     unwatched: list[Period]
     waiting: list[str]
+    missing_media: list[str] = field(default_factory=list)
 
 
 _INDEX, _LISTED, _COVERAGE = TypeAdapter(_Index), TypeAdapter(_Listed), TypeAdapter(Coverage)
@@ -108,6 +112,9 @@ def read_scan(folder: Path, *, lazily: bool = False) -> Scan:
         named = {name for e in index.events for name in (e.clip, e.last_clip, e.peak_clip)}
         if not named <= {clip.name for clip in clips}:
             raise ValueError("an event is in a clip that was not scanned")
+        ids = [event.id for event in index.events if event.id or stored["format"] > 1]
+        if len({name for name in ids if re.fullmatch(ID_PATTERN, name)}) < len(ids):
+            raise ValueError("the ids, which name files, are not as written")
         events = _with_boxes(index.events, clips, folder / READINGS / "boxes.npy")
         zone = parse_zone(index.zone) if index.zone else None
     except PermissionError as error:
@@ -158,6 +165,7 @@ def _overview(scan: Scan) -> dict[str, Any]:
         "unrecorded": [vars(period) for period in scan.unrecorded],
         "unwatched": [vars(period) for period in scan.unwatched],
         "waiting": scan.waiting,
+        "missing_media": scan.missing_media,
     }
 
 
@@ -184,6 +192,7 @@ def _describe_storage(clip: ScannedClip, stored: Sequence[Rows]) -> dict[str, An
         "offset": clip.offset,
         "repeated": clip.repeated,
         "jumps": clip.jumps,
+        "content": clip.content,
         # Readings that were changed in memory are no longer what scanning gives.
         "stamp": "" if clip.stored is None else clip.stamp,
         "readings": [(rows.bundle.name, rows.start, rows.stop) for rows in stored],
@@ -232,6 +241,7 @@ def _read_clips(entries: list[dict[str, Any]], folder: Path) -> Iterator[Scanned
             listed.gone,
             listed.stamp,
             listed.outdated,
+            listed.content,
         )
 
 

@@ -10,11 +10,13 @@ from typing import Any
 from oddframe.arrays import Array
 from oddframe.detection.findings import Event, Notice
 from oddframe.detection.readings import Readings, end_to_end
+from oddframe.errors import UsageError
 from oddframe.footage.clips import Clip
 from oddframe.footage.clock import later
 from oddframe.footage.coverage import Coverage
 from oddframe.footage.recordings import Part, Recording
 from oddframe.results.bundles import Bundle, Rows
+from oddframe.results.ids import new_id
 
 MOST_ROWS_HELD = 50_000
 
@@ -53,6 +55,8 @@ class ScannedClip:
     gone: bool = False  # The file was deleted after it was scanned.
     stamp: str = ""  # changes with the file, the model and the settings
     outdated: bool = False  # An earlier model, or other settings, scanned it while it was there.
+    content: str = ""  # a digest by which the file is known again wherever it is; not in format 1
+    carried: bool = False  # This run was not given it, and only keeps its results. Not stored.
 
     def __post_init__(self) -> None:
         self.recording = self.recording or self.name
@@ -119,6 +123,29 @@ class Scan:
     zone: tzinfo | None = None  # None where no clip has a clock
     since: datetime | None = None  # as asked for
     until: datetime | None = None
+    missing_media: list[str] = field(default_factory=list)  # ids; their footage had vanished
+
+    def __post_init__(self) -> None:
+        self.give_ids()
+
+    def give_ids(self) -> None:
+        """To the events that have none."""
+        clips = {clip.name: clip for clip in self.clips}
+        self.events, taken = list(self.events), {event.id for event in self.events}
+        for position, event in enumerate(self.events):
+            if not event.id:
+                taken.add(name := new_id(event, clips[event.clip], taken))
+                self.events[position] = replace(event, id=name)
+
+    def event(self, id_or_number: str | int) -> Event:
+        """Raises UsageError if there is none."""
+        wanted = str(id_or_number).strip().lower().removeprefix("event-").lstrip("0")
+        for event in self.events:
+            if wanted in (event.id, str(event.number)):
+                return event
+        known = f"an id from its events.csv, or a number from 1 to {len(self.events)}"
+        way_out = f"give {known}" if self.events else "it has no events"
+        raise UsageError(f"The scan has no event {id_or_number}; {way_out}.")
 
     @property
     def scores(self) -> dict[str, Array]:
@@ -133,6 +160,11 @@ class Scan:
 
     @property
     def complete(self) -> bool:
+        """Whether all the footage could be read, for the clips and pictures too."""
+        return self.all_read and not self.missing_media
+
+    @property
+    def all_read(self) -> bool:
         """Whether all the footage could be read."""
         silent = any(notice.kind == "no footage" for notice in self.notices)
         return not silent and not any(clip.coverage.problems for clip in self.clips)
@@ -170,12 +202,14 @@ class Scan:
         """For reading across seams. A clip's own 0 is at its `offset` in there."""
         return self._recordings[self.clip(name).recording]
 
+    def clips_of(self, found: Event | Notice) -> list[ScannedClip]:
+        return self.clips[self._positions[found.clip] : self._positions[found.last_clip] + 1]
+
     def by_clip(self, event: Event) -> list[Event]:
         """The event cut at its seams: one for each clip, with that clip's frames and boxes."""
         if event.clip == event.last_clip:
             return [event]
-        clips = self.clips[self._positions[event.clip] : self._positions[event.last_clip] + 1]
-        return [_within(event, clip) for clip in clips if clip.rows]
+        return [_within(event, clip) for clip in self.clips_of(event) if clip.rows]
 
     def hold(self, most_rows: float = MOST_ROWS_HELD) -> None:
         """Unless the scan is long, read its readings now, so that their files may change."""

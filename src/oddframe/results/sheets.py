@@ -15,7 +15,7 @@ _Row = tuple[object, ...]
 _SCORES = "clip,frame,seconds,score"
 _EVENTS = (
     "event,clip,first_frame,last_frame,start,end,peak,reason,start_time,last_clip,"
-    "peak_frame,peak_seconds,peak_clip,camera"
+    "peak_frame,peak_seconds,peak_clip,camera,id"
 )
 _BOXES = "clip,frame,event,x,y,width,height,score"
 
@@ -63,6 +63,7 @@ def _event_rows(scan: Scan) -> Iterator[_Row]:
             f"{event.peak_seconds:.3f}",
             spreadsheet_text(event.peak_clip),
             spreadsheet_text(event.camera),
+            event.id,
         )
 
 

@@ -12,6 +12,7 @@ from oddframe.errors import FootageError
 from oddframe.folders import OutputFolder, claim
 from oddframe.model.trained import Trained
 from oddframe.progress import Progress
+from oddframe.report.media import EarlierMedia
 from oddframe.report.page import write_report
 from oddframe.results.folder import READINGS, write_scan
 from oddframe.results.scan import Scan
@@ -48,10 +49,10 @@ def publish(
     if folder is None:
         scan.hold(math.inf)  # Its files are about to go.
         return
+    numbers: dict[str, int] = {}
     pictures = partial(explain, models, scan, settings)
     mapped = [(clip, clip.stored[0]) for clip in scan.clips if clip.maps and clip.stored]
     with folder.replace() as stage:
-        write_scan(scan, stage)
         write_report(
             scan,
             stage,
@@ -59,8 +60,9 @@ def publish(
             media=media,
             fps=settings.fps,
             progress=progress,
-            earlier=folder.path,
+            earlier=EarlierMedia(folder.path, numbers),
         )
+        write_scan(scan, stage)
         for clip, _ in mapped:  # Windows will not move a file that is mapped into memory.
             clip.maps = {}
     for bundle in scan.bundles:

@@ -6,12 +6,17 @@ from collections.abc import Mapping
 from contextlib import suppress
 from importlib.metadata import version
 
+from oddframe.errors import FootageError
+from oddframe.folders import is_litter
 from oddframe.footage.clips import Clip
 from oddframe.model.folder import fingerprint
 from oddframe.model.trained import Trained
 from oddframe.scanning.settings import ScanSettings
 
 BROKE_OFF = "-broke-off"  # ends the stamp of a clip that is to be tried again
+
+_SAMPLED_BYTES = 2**16  # at each end of a file
+_SAMPLED_FRAMES = 32  # of a folder
 
 
 class Stamps:
@@ -39,6 +44,27 @@ def state(clip: Clip) -> str:
             found = path.stat()
             states.append(f"{path.name} {found.st_size} {found.st_mtime_ns}")
     return " ".join(states)
+
+
+def content_of(clip: Clip) -> str:
+    """The same for a file that is moved, copied or touched. Empty if it cannot be read."""
+    digest = hashlib.sha256()
+    try:
+        files = sorted(clip.path.iterdir()) if clip.path.is_dir() else [clip.path]
+        files = [path for path in files if path == clip.path or not is_litter(path.name)]
+        digest.update(f"{len(files)}".encode())
+        for path in files[:: max(1, len(files) // _SAMPLED_FRAMES)]:
+            if not path.is_file():
+                continue
+            size = path.stat().st_size
+            digest.update(f" {size} ".encode())
+            with path.open("rb") as file:
+                for start in 0, max(0, size - _SAMPLED_BYTES):
+                    file.seek(start)
+                    digest.update(file.read(_SAMPLED_BYTES))
+    except (OSError, FootageError):
+        return ""
+    return digest.hexdigest()[:20]
 
 
 def _digest(text: str) -> str:
