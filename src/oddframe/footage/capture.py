@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from fractions import Fraction
@@ -17,6 +17,7 @@ from oddframe.errors import FolderError, FootageTooShort, UsageError
 from oddframe.footage.address import Address
 from oddframe.footage.clips import Clip
 from oddframe.footage.frame import Frame, Geometry
+from oddframe.footage.muxer import Muxer
 from oddframe.footage.source import Probe
 from oddframe.footage.stream import Connection, StreamEnded, StreamError
 from oddframe.progress import SILENT, Progress
@@ -60,8 +61,8 @@ class Take:
         self._last = 0.0
         self._unfinished = path.with_suffix(UNFINISHED)
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._output = av.open(f"file:{self._unfinished}", "w", "mp4")
-        self._stream = self._output.add_stream(
+        self._output = Muxer(self._unfinished)
+        self._stream = self._output.container.add_stream(
             "libx264rgb",
             rate=Fraction(geometry.rate).limit_denominator(1001),
             options={"preset": "ultrafast", "qp": "0", "g": "100", "threads": "1"},
@@ -80,7 +81,7 @@ class Take:
         self._last = frame.seconds
         coded = av.VideoFrame.from_ndarray(frame.picture, format="rgb24")
         coded.pts, coded.time_base = round((frame.seconds - self._first) / _TICK), _TICK
-        self._output.mux(self._stream.encode(coded))
+        self._output.write(self._stream.encode(coded))
         self.seconds = frame.seconds - self._first + self._step
 
     def close(self) -> bool:
@@ -88,16 +89,15 @@ class Take:
         try:
             if self.seconds < SHORTEST_TAKE_S - 1e-3:
                 return False
-            with self._output:
-                self._output.mux(self._stream.encode(None))
+            self._output.write(self._stream.encode(None))
+            self._output.close()
             self._unfinished.replace(self.path)
             return True
         finally:
             self.discard()
 
     def discard(self) -> None:
-        with suppress(av.FFmpegError, OSError):
-            self._output.close()
+        self._output.abandon()
         self._unfinished.unlink(missing_ok=True)
 
 

@@ -1,12 +1,14 @@
 """Copying coded video and sound into a new file, without decoding the video."""
 
-from contextlib import suppress
+from contextlib import closing, suppress
 from fractions import Fraction
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
 import av
+
+from oddframe.footage.muxer import Muxer
 
 MP4_SOUND = frozenset({"aac", "mp3", "opus", "ac3", "eac3"})
 
@@ -29,14 +31,12 @@ class Remuxer:
     ) -> None:
         self.frames = 0
         kind = _FORMATS.get(path.suffix.lower(), "mp4")
-        options = {} if kind == "matroska" else {"movflags": "+faststart"}
-        # "file:" keeps a colon in the name from being read as a protocol.
-        self._output = av.open(f"file:{path}", "w", kind, container_options=options)
+        self._output = Muxer(path, kind, index_first=kind != "matroska")
         try:
             self._video = _Copy(self._output, video)
             self._audio = _add_sound(self._output, audio, copy=kind != "mp4")
         except BaseException:
-            self._output.close()
+            self._output.abandon()
             raise
 
     def write(self, packet: "av.Packet[Any]", offset_s: float = 0.0) -> None:
@@ -51,7 +51,7 @@ class Remuxer:
             self._audio.write(packet, offset_s)
 
     def close(self) -> None:
-        with self._output:
+        with closing(self._output):
             if self._audio and self.frames:
                 self._audio.flush()
 
@@ -68,23 +68,21 @@ class Remuxer:
 
 
 def _add_sound(
-    output: av.container.OutputContainer, audio: av.AudioStream | None, *, copy: bool
+    output: Muxer, audio: av.AudioStream | None, *, copy: bool
 ) -> "_Copy | AacSound | None":
     """Copied if the file can hold it. Without `copy`, only the usual kinds are."""
     if audio is None or audio.codec_context is None or not audio.codec_context.sample_rate:
         return None
     name = audio.codec_context.codec.canonical_name
-    if name in MP4_SOUND or (copy and name in output.supported_codecs):
+    if name in MP4_SOUND or (copy and name in output.container.supported_codecs):
         return _Copy(output, audio)
     return AacSound(output)
 
 
 class _Copy:
-    def __init__(
-        self, output: av.container.OutputContainer, template: av.VideoStream | av.AudioStream
-    ) -> None:
+    def __init__(self, output: Muxer, template: av.VideoStream | av.AudioStream) -> None:
         self._output = output
-        self._stream = output.add_stream_from_template(template, opaque=True)
+        self._stream = output.container.add_stream_from_template(template, opaque=True)
         self._is_video = template.type == "video"
         self._tick = _TICK
         if isinstance(template, av.AudioStream):
@@ -111,7 +109,7 @@ class _Copy:
         copy.dts, copy.pts = dts, max(dts, dts if pts is None else pts)
         self._step = round((packet.duration or 0) * scale) or self._step
         copy.duration, self._latest = self._step, dts
-        self._output.mux_one(copy)
+        self._output.write([copy])
 
     def flush(self) -> None:
         pass
@@ -128,9 +126,9 @@ class _Copy:
 class AacSound:
     """Encodes sound of any kind as AAC. Gaps become silence, so that it keeps with the picture."""
 
-    def __init__(self, output: av.container.OutputContainer) -> None:
+    def __init__(self, output: Muxer) -> None:
         self._output = output
-        self._stream = output.add_stream("aac", _AAC_RATE, layout="mono", bit_rate=64_000)
+        self._stream = output.container.add_stream("aac", _AAC_RATE, layout="mono", bit_rate=64_000)
         self._source: av.stream.Stream | None = None
         self._samples = 0
 
@@ -153,7 +151,7 @@ class AacSound:
             self._encode(frame)
 
     def flush(self) -> None:
-        self._output.mux(self._stream.encode(None))
+        self._output.write(self._stream.encode(None))
 
     def _add_silence(self, seconds: float) -> None:
         for left in range(round(seconds * _AAC_RATE), 0, -_AAC_RATE):
@@ -165,7 +163,7 @@ class AacSound:
     def _encode(self, frame: av.AudioFrame) -> None:
         frame.pts, frame.time_base = self._samples, Fraction(1, _AAC_RATE)
         self._samples += frame.samples
-        self._output.mux(self._stream.encode(frame))
+        self._output.write(self._stream.encode(frame))
 
 
 def _decoder_like(source: av.AudioCodecContext) -> av.AudioCodecContext:

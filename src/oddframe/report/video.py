@@ -11,6 +11,7 @@ import av
 
 from oddframe.arrays import Picture
 from oddframe.errors import FootageError
+from oddframe.footage.muxer import Muxer
 from oddframe.footage.remux import AacSound
 
 _TICK = Fraction(1, 90_000)
@@ -35,9 +36,8 @@ class Encoder:
         hurry: bool = False,
     ) -> None:
         speed = {"preset": "ultrafast", "threads": "1"} if hurry else {"preset": "veryfast"}
-        # "file:" keeps a colon in the name from being read as a protocol.
-        self._output = av.open(f"file:{path}", "w", "mp4", options={"movflags": "+faststart"})
-        self._stream = self._output.add_stream(
+        self._output = Muxer(path, index_first=True)
+        self._stream = self._output.container.add_stream(
             "libx264",
             rate=Fraction(fps).limit_denominator(1001),
             # Without B-frames the file's length comes out right even at an uneven rate.
@@ -54,7 +54,7 @@ class Encoder:
         frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
         self._tick = max(self._tick + 1, round(seconds / _TICK))
         frame.pts, frame.time_base = self._tick, _TICK
-        self._output.mux(self._stream.encode(frame))
+        self._output.write(self._stream.encode(frame))
 
     def add_sound(self, packet: "av.Packet[Any]", offset_s: float) -> None:
         """`offset_s` is added to the packet's own time."""
@@ -62,10 +62,10 @@ class Encoder:
             self._sound.write(packet, offset_s)
 
     def close(self) -> None:
-        with self._output:
+        with closing(self._output):
             if self._sound:
                 self._sound.flush()
-            self._output.mux(self._stream.encode(None))
+            self._output.write(self._stream.encode(None))
 
 
 def write_video(path: Path, pictures: Iterable[Picture], fps: float) -> None:
