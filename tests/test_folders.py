@@ -13,22 +13,43 @@ OLD = {"a.txt": "old", "media/1.txt": "old", "gone.txt": "old"}
 NEW = {"a.txt": "new", "media/2.txt": "new"}
 
 
-def write(path, files, kind="scan"):
-    with folders.claim(path, kind) as folder, folder.replace() as stage:
+def write(path, files, kind="scan", **options):
+    with folders.claim(path, kind, **options) as folder, folder.replace() as stage:
         for name, text in files.items():
             (stage / name).parent.mkdir(exist_ok=True)
             (stage / name).write_text(text)
 
 
 def contents(path):
-    files = [p for p in path.rglob("*") if p.is_file() and ".oddframe" not in p.parts]
-    return {p.relative_to(path).as_posix(): p.read_text() for p in files}
+    files = [p.relative_to(path) for p in path.rglob("*") if p.is_file()]
+    return {p.as_posix(): (path / p).read_text() for p in files if ".oddframe" not in p.parts}
+
+
+def kept(path):
+    return [contents(folder) for folder in sorted(path.glob(".oddframe/earlier/*"))]
 
 
 def test_an_earlier_result_is_replaced_whole(tmp_path):
     write(tmp_path / "out", OLD)
     write(tmp_path / "out", NEW)
     assert contents(tmp_path / "out") == NEW
+
+
+def test_a_folder_whose_files_were_deleted_makes_way(tmp_path):
+    write(tmp_path, {"a.txt": "old"})
+    (tmp_path / "media/parts").mkdir(parents=True)
+    write(tmp_path, NEW)
+    assert contents(tmp_path) == NEW
+
+
+def test_each_result_that_differs_is_kept_as_a_folder_like_any_other(tmp_path):
+    for files in OLD, OLD, NEW, OLD:
+        write(tmp_path / "out", files, keep_earlier=True)
+    write(tmp_path / "out", NEW)
+    assert (contents(tmp_path / "out"), kept(tmp_path / "out")) == (NEW, [OLD, NEW])
+    (tmp_path / "out/.oddframe/earlier/1").rename(tmp_path / "back")
+    write(tmp_path / "back", NEW)
+    assert contents(tmp_path / "back") == NEW
 
 
 @pytest.mark.parametrize("stranger", ["notes.txt", "media/holiday.jpg"])
@@ -69,7 +90,8 @@ def test_a_full_disk_is_named_and_loses_nothing(tmp_path, monkeypatch):
     assert contents(tmp_path) == OLD
 
 
-def test_a_kill_before_any_step_leaves_the_old_result_or_the_new(tmp_path, monkeypatch):
+@pytest.mark.parametrize("keep", [False, True])
+def test_a_kill_before_any_step_leaves_the_old_result_or_the_new(tmp_path, monkeypatch, keep):
     """A copy of the folder at each step is what a kill at that step would leave."""
     out, numbers, copies = tmp_path / "out", itertools.count(), []
     write(out, OLD)
@@ -86,11 +108,12 @@ def test_a_kill_before_any_step_leaves_the_old_result_or_the_new(tmp_path, monke
             patch.setattr(Path, name, after_a_copy(getattr(Path, name)))
         for name in "unlink", "rmdir":
             patch.setattr(os, name, after_a_copy(getattr(os, name)))
-        write(out, NEW)
+        write(out, NEW, keep_earlier=keep)
     outcomes = []
     for copy in copies:
         folders.settle(copy)
         outcomes.append([OLD, NEW].index(contents(copy)))
+        assert kept(copy) == ([OLD] if keep and outcomes[-1] else [])
         write(copy, {"third.txt": "3"})
         assert contents(copy) == {"third.txt": "3"}
     assert outcomes == sorted(outcomes)

@@ -2,8 +2,10 @@
 
 New files are staged inside the folder, so that a mount point or the working directory can be a
 target. Renaming the stage is the commit; `settle` finishes a commit that a crash cut short.
+The result that makes way can be kept, in a numbered folder below `.oddframe/earlier`.
 """
 
+import filecmp
 import json
 import os
 import shutil
@@ -14,6 +16,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from oddframe.errors import FolderError
+from oddframe.progress import SILENT, Progress
 
 _OWN = ".oddframe"
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
@@ -24,9 +27,11 @@ _LITTER_STARTS = ("._", "~$", ".~lock.")
 class OutputFolder:
     """A folder that is locked for one writer. Use `claim` to get one."""
 
-    def __init__(self, path: Path, kind: str) -> None:
+    def __init__(self, path: Path, kind: str, keep_earlier: bool = False) -> None:
         self.path = path
         self.kind = kind
+        self.kept: Path | None = None  # where `replace` moved the earlier result
+        self._keep_earlier = keep_earlier
 
     @property
     def scratch(self) -> Path:
@@ -45,22 +50,32 @@ class OutputFolder:
             yield stage / "new"
             _check_owned(self.path, self.kind)
             files = _files(stage / "new")
-            earlier = sorted({name.split("/")[0] for name in _files(self.path)})
+            before = _files(self.path)
+            # A folder that has been emptied is in the way too.
+            earlier = sorted({name.split("/")[0] for name in before + os.listdir(stage / "new")})
             contents = {"kind": self.kind, "files": files, "replaces": earlier}
             (stage / "contents.json").write_text(json.dumps(contents))
+            if self._keep_earlier and before and not _same_files(self.path, stage / "new"):
+                _mark_as_kept(stage / "leaving", self.kind, before)
             for path in [*stage.rglob("*"), stage]:
                 _sync(path)
             stage.rename(stage.with_name("commit"))
         finally:
             shutil.rmtree(stage, ignore_errors=True)
         _sync(stage.parent)
-        _finish_commit(self.path)
+        self.kept = _finish_commit(self.path)
         shutil.rmtree(self.scratch, ignore_errors=True)
 
 
 @contextmanager
-def claim(path: Path, kind: str) -> Iterator[OutputFolder]:
-    """Lock `path` for writing a `kind` of result, before the long job that makes it."""
+def claim(
+    path: Path, kind: str, *, keep_earlier: bool = False, progress: Progress = SILENT
+) -> Iterator[OutputFolder]:
+    """Lock `path` for writing a `kind` of result, before the long job that makes it.
+
+    Give `keep_earlier` unless the new result takes over all of the old, as a scan does.
+    `progress` is told where the earlier result went.
+    """
     if path.exists() and not path.is_dir():
         raise FolderError(f"{path} is a file; name a new or empty folder for the {kind}.")
     if _has_links(path / _OWN):
@@ -72,7 +87,10 @@ def claim(path: Path, kind: str) -> Iterator[OutputFolder]:
     try:
         own.mkdir(parents=True, exist_ok=True)
         with FileLock(own / "lock", timeout=0):
-            yield OutputFolder(path, kind)
+            folder = OutputFolder(path, kind, keep_earlier)
+            yield folder
+            if folder.kept:
+                progress.note(f"The earlier {kind} is kept in {folder.kept}")
     except Timeout:
         created = False
         raise FolderError(
@@ -118,8 +136,30 @@ def _has_links(folder: Path) -> bool:
     return folder.is_symlink() or any(path.is_symlink() for path in folder.rglob("*"))
 
 
-def _finish_commit(path: Path) -> None:
-    """Every step is a rename that can be repeated after a crash."""
+def _same_files(one: Path, other: Path) -> bool:
+    names = _files(one)
+    return names == _files(other) and all(
+        (one / name).is_file() and filecmp.cmp(one / name, other / name, shallow=False)
+        for name in names
+    )
+
+
+def _mark_as_kept(leaving: Path, kind: str, files: list[str]) -> None:
+    """With a list of its own, the kept folder is a result like any other, wherever it is moved."""
+    (leaving / _OWN).mkdir(parents=True)
+    (leaving / _OWN / "contents.json").write_text(json.dumps({"kind": kind, "files": files}))
+
+
+def _keep(old: Path, earlier: Path) -> Path:
+    earlier.mkdir(exist_ok=True)
+    numbers = [int(path.name) for path in earlier.iterdir() if path.name.isdecimal()]
+    kept = old.rename(earlier / str(max(numbers, default=0) + 1))
+    _sync(earlier)
+    return kept
+
+
+def _finish_commit(path: Path) -> Path | None:
+    """Gives where the old result is kept. Every step is a rename that a crash lets us repeat."""
     own = path / _OWN
     commit = own / "commit"
     if (commit / "contents.json").exists():
@@ -135,7 +175,9 @@ def _finish_commit(path: Path) -> None:
         _sync(path)
         (commit / "contents.json").replace(own / "contents.json")
         _sync(own)
+    kept = _keep(commit / "old", own / "earlier") if (commit / "old" / _OWN).is_dir() else None
     shutil.rmtree(commit)
+    return kept
 
 
 def _check_owned(path: Path, kind: str) -> None:

@@ -47,6 +47,14 @@ def test_two_cameras_are_sampled_alike_and_lie_apart(root, tmp_path):
     assert json.loads((tmp_path / "analysis.json").read_text())["objects"] == said["objects"]
 
 
+def test_an_earlier_analysis_is_kept(root, tmp_path, monkeypatch):
+    monkeypatch.setattr(analysis, "plot_embedding", lambda *_: None)
+    first = as_json("analyse", root / "model", root / "one/normal", "--out", tmp_path)
+    as_json("analyse", root / "model", root / "two/normal", "--out", tmp_path)
+    kept = json.loads((tmp_path / ".oddframe/earlier/1/analysis.json").read_text())
+    assert kept["frames"] == first["frames"]
+
+
 def test_the_gallery_shows_the_given_boxes_and_nothing_of_an_ignored_area(root, tmp_path):
     (tmp_path / "day.txt").write_text("".join(f"{n},1,0,8,48,48\n" for n in range(1, 141)))
     model, boxes = oddframe.load(root / "model"), Localising(boxes=tmp_path / "day.txt")

@@ -82,7 +82,9 @@ def test_labels_silence_a_false_event_and_bring_out_a_missed_one(camera, model, 
     assert (after["found_events"], after["false_events"]) == (CLIPS, 0)
     assert before["auc"] < 85 < 99 < after["auc"]
     assert score(model, speed=9.3) < 1 < score(model, direction=0.85)
-    assert fingerprint(api.load(model).trained) != fingerprint(api.load(camera / "model").trained)
+    untaught = fingerprint(api.load(camera / "model").trained)
+    assert fingerprint(api.load(model).trained) != untaught
+    assert fingerprint(api.load(model / ".oddframe/earlier/1").trained) == untaught
 
 
 def test_what_is_unlike_anything_labelled_keeps_its_score(camera, model, tmp_path):

@@ -98,10 +98,14 @@ class Model(_Scans):
         """Settings, calibration and a summary of the footage, as plain data."""
         return describe(self.trained) | {"taught": self.trained.teaching is not None}
 
-    def save(self, folder: Location) -> None:
-        """To a new or empty folder, or over an earlier model."""
-        with folders.claim(Path(folder), "model") as claimed:
+    def save(self, folder: Location, *, replace: bool = False) -> Path | None:
+        """To a new or empty folder, or over an earlier model.
+
+        Gives the folder in which the earlier model is kept, unless `replace` discards it.
+        """
+        with folders.claim(Path(folder), "model", keep_earlier=not replace) as claimed:
             self.write(claimed)
+        return claimed.kept
 
     def write(self, folder: folders.OutputFolder) -> None:
         with folder.replace() as stage:

@@ -61,6 +61,7 @@ def analyse(
     localising: Localising | None = None,
     features: str = "encoder",
     fps: float | None = None,
+    keep_earlier: bool = True,
     progress: Progress = SILENT,
 ) -> dict[str, Any]:
     """Write the pictures and analysis.json, and give the latter. Each path is one group."""
@@ -68,7 +69,7 @@ def analyse(
     describe = _describer(model.trained, features)
     every_clip = [clip for clips in groups.values() for clip in clips]
     candidates = model.candidates(localising or Localising(), every_clip)
-    with folders.claim(out, "analysis") as folder:
+    with folders.claim(out, "analysis", keep_earlier=keep_earlier, progress=progress) as folder:
         sampled, problems = _sample(model.trained, groups, describe, fps, progress)
         embedding = embed(np.array([one.features for one in sampled]))
         busy = _busiest(sampled)

@@ -17,6 +17,7 @@ from oddframe.benchmark.findings import KIND, Findings, versions
 from oddframe.errors import TableError, UsageError
 from oddframe.evaluation.evaluate import listed, merged
 from oddframe.evaluation.frames import curve_of, frame_figures, min_max
+from oddframe.progress import SILENT, Progress
 from oddframe.results.tables import read_table
 
 _WIDEST_SMOOTHING = 1001
@@ -70,11 +71,17 @@ class ScoreOptions:
 
 
 def benchmark_scores(
-    path: Path, scenes: Sequence[Scene], out: Path, options: ScoreOptions
+    path: Path,
+    scenes: Sequence[Scene],
+    out: Path,
+    options: ScoreOptions,
+    *,
+    keep_earlier: bool = True,
+    progress: Progress = SILENT,
 ) -> list[dict[str, Any]]:
     """Write results.json and the ROC curve to `out`, and give the rows."""
     findings = Findings()
-    with folders.claim(out, KIND) as folder:
+    with folders.claim(out, KIND, keep_earlier=keep_earlier, progress=progress) as folder:
         row = judge_scores(path, scenes, options)
         row["comparable"] = all(scene.complete for scene in scenes) and not row["clips_absent"]
         row["versions"] = versions()

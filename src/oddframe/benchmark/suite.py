@@ -36,6 +36,7 @@ def run_benchmark(
     ablations: Ablations | None = None,
     localising: Sequence[Localising] = (),
     ray: str | None = None,
+    keep_earlier: bool = True,
     progress: Progress = SILENT,
 ) -> list[Row]:
     """Write results.json and the plots to `out`, and give the rows. `ray` scans the clips."""
@@ -46,7 +47,7 @@ def run_benchmark(
     methods = [[replace(method, seed=seed) for seed in range(seeds)], *_baselines(method)]
     findings = Findings()
     with (
-        folders.claim(out, KIND) as folder,
+        folders.claim(out, KIND, keep_earlier=keep_earlier, progress=progress) as folder,
         cluster(ray, progress, method.device == "cuda") as workers,
     ):
         # Beside the scratch folder, which is emptied when the results are written.

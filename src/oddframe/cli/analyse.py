@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from oddframe.cli.info import say_some
-from oddframe.cli.options import AsJson, Boxes, FootagePaths, Fps, Objects
+from oddframe.cli.options import AsJson, Boxes, FootagePaths, Fps, Objects, ReplaceEarlier
 from oddframe.cli.terminal import SOME_FOOTAGE_UNREAD, Bars, say, say_json
 
 
@@ -21,6 +21,7 @@ def analyse(
         typer.Option(metavar="encoder|pretrained", help="The model's own encoder, or ResNet-18."),
     ] = "encoder",
     fps: Fps = None,
+    replace: ReplaceEarlier = False,
     as_json: AsJson = False,
 ) -> None:
     """Draw the objects in footage, and its frames' features with a colour for each path."""
@@ -37,6 +38,7 @@ def analyse(
             localising=localising,
             features=features,
             fps=fps,
+            keep_earlier=not replace,
             progress=progress,
         )
     pictures = [out / name for name in result["pictures"]]

@@ -1,15 +1,15 @@
 """`oddframe benchmark`"""
 
+import dataclasses
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from oddframe.cli.figures import say_rows
-from oddframe.cli.options import AsJson, DeviceOption, Ray
-from oddframe.cli.terminal import SOME_FOOTAGE_UNREAD, Bars, say, say_json
+from oddframe.cli.options import AsJson, DeviceOption, Ray, ReplaceEarlier
+from oddframe.cli.terminal import SOME_FOOTAGE_UNREAD, Bars, Notes, say, say_json
 from oddframe.errors import UsageError
 
 if TYPE_CHECKING:
@@ -93,6 +93,7 @@ def benchmark(
     ] = None,
     ray: Ray = None,
     device: DeviceOption = "auto",
+    replace: ReplaceEarlier = False,
     as_json: AsJson = False,
 ) -> None:
     """Learn and scan a labelled data set, and give its figures beside two baselines."""
@@ -117,7 +118,14 @@ def benchmark(
         of_learning |= {"--ray": ray, "--device": device != "auto"}
         _refuse(_given(of_learning | of_studies), "with --scores, which trains nothing")
         options = ScoreOptions(**of_scores)
-        rows = benchmark_scores(scores, read_dataset(kind, data), out, options)
+        rows = benchmark_scores(
+            scores,
+            read_dataset(kind, data),
+            out,
+            options,
+            keep_earlier=not replace,
+            progress=Notes(),
+        )
         closing = f"Options: {options}."
     else:
         from oddframe.benchmark.studies.catalogue import Ablations
@@ -130,7 +138,7 @@ def benchmark(
         if predictor:
             _refuse(_given({"--ray": ray}), "with --predictor, whose code the workers lack")
         check_device(device)
-        method = replace(_method(preset, predictor, steps), device=device)
+        method = dataclasses.replace(_method(preset, predictor, steps), device=device)
         localising = _localising(objects or [], boxes, every)
         scenes = read_dataset(kind, data)
         sources = read_dataset(recognise(transfer_from), transfer_from) if transfer_from else []
@@ -144,6 +152,7 @@ def benchmark(
                 ablations=chosen,
                 localising=localising,
                 ray=ray,
+                keep_earlier=not replace,
                 progress=progress,
             )
         closing = "Only the live protocol is a claim about oddframe; others follow publications."

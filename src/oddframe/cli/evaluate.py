@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from oddframe.cli.figures import filled
-from oddframe.cli.options import AsJson, ScanFolder
-from oddframe.cli.terminal import say, say_json, say_table
+from oddframe.cli.options import AsJson, ReplaceEarlier, ScanFolder
+from oddframe.cli.terminal import Notes, say, say_json, say_table
 
 Labels = Annotated[
     Path,
@@ -45,6 +45,7 @@ def evaluate(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where to write plots and the figures.")
     ] = None,
+    replace: ReplaceEarlier = False,
     as_json: AsJson = False,
 ) -> None:
     """Judge a scan's scores, events and boxes against labels."""
@@ -59,7 +60,10 @@ def evaluate(
     truths = truths_for(scanned, labels)
     figures = evaluation.evaluate(scanned, truths).to_dict()
     if out:
-        with folders.claim(out, "evaluation") as folder, folder.replace() as stage:
+        with (
+            folders.claim(out, "evaluation", keep_earlier=not replace, progress=Notes()) as folder,
+            folder.replace() as stage,
+        ):
             (stage / "figures.json").write_text(json.dumps(figures, indent=1) + "\n")
             plot_evaluation(labelled_clips(scanned, truths), stage)
     if as_json:

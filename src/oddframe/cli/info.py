@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from oddframe.cli.options import AsJson
-from oddframe.cli.terminal import say, say_json
+from oddframe.cli.options import AsJson, ReplaceEarlier
+from oddframe.cli.terminal import Notes, say, say_json
 
 if TYPE_CHECKING:
     from oddframe.api import Model
@@ -19,6 +19,7 @@ def info(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where to write pictures of the model.")
     ] = None,
+    replace: ReplaceEarlier = False,
     as_json: AsJson = False,
 ) -> None:
     """Show what a model learned from, and what it takes for normal."""
@@ -28,7 +29,12 @@ def info(
     loaded = api.load(model)
     pictures = []
     if out:
-        with folders.claim(out, "set of plots") as folder, folder.replace() as stage:
+        with (
+            folders.claim(
+                out, "set of plots", keep_earlier=not replace, progress=Notes()
+            ) as folder,
+            folder.replace() as stage,
+        ):
             plot_model(loaded.trained, stage)
             pictures = [out / path.name for path in sorted(stage.iterdir())]
     if as_json:

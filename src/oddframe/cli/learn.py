@@ -13,6 +13,7 @@ from oddframe.cli.options import (
     ClockOffset,
     DeviceOption,
     Fps,
+    ReplaceEarlier,
     Since,
     Timezone,
     Until,
@@ -79,6 +80,7 @@ def learn(
     ] = False,
     device: DeviceOption = "auto",
     fps: Fps = None,
+    replace: ReplaceEarlier = False,
     as_json: AsJson = False,
 ) -> None:
     """Learn what is normal from a camera's ordinary footage."""
@@ -92,7 +94,10 @@ def learn(
         extending = extend and (path.exists() or not each_camera)
         source = start_from or (path if extending else None)
         earlier = api.load(source) if source else None
-        with folders.claim(path, "model") as folder, Bars() as progress:
+        with (
+            Bars() as progress,
+            folders.claim(path, "model", keep_earlier=not replace, progress=progress) as folder,
+        ):
             learned = api.learn(
                 footage,
                 duration=duration,

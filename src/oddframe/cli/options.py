@@ -39,6 +39,9 @@ Ray = Annotated[
     typer.Option(metavar="ADDRESS|local", help="Scan on this Ray cluster, or on one started here."),
 ]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Where to write the results and report.")]
+ReplaceEarlier = Annotated[
+    bool, typer.Option("--replace", help="Discard the folder's earlier result; else it is kept.")
+]
 NoMedia = Annotated[
     bool, typer.Option("--no-media", help="Leave out the report's clips and pictures.")
 ]

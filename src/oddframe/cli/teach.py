@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from oddframe.cli.figures import filled
-from oddframe.cli.options import AsJson, ScanFolder
-from oddframe.cli.terminal import Bars, say, say_json, say_table
+from oddframe.cli.options import AsJson, ReplaceEarlier, ScanFolder
+from oddframe.cli.terminal import Bars, Notes, say, say_json, say_table
 from oddframe.errors import ModelError
 
 _FIGURES = {
@@ -24,6 +24,7 @@ def teach(
     labels: Annotated[
         Path, typer.Option(metavar="FILE", help="A CSV of what was unusual; the rest is normal.")
     ],
+    replace: ReplaceEarlier = False,
     as_json: AsJson = False,
 ) -> None:
     """Improve a model with your labels of a scan, if held-out footage shows a gain."""
@@ -36,7 +37,7 @@ def teach(
     with Bars() as progress:
         lesson = loaded.teach(read_scan(scan), labels, progress=progress)
     if lesson["taught"]:
-        with folders.claim(model, "model") as folder:
+        with folders.claim(model, "model", keep_earlier=not replace, progress=Notes()) as folder:
             if fingerprint(api.load(model).trained) != fingerprint(earlier):
                 raise ModelError(f"The model in {model} changed meanwhile; scan and teach again.")
             loaded.write(folder)

@@ -44,7 +44,14 @@ def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     Console(width=None if sys.stdout.isatty() else 400).print(table)
 
 
-class Bars(Progress):
+class Notes(Progress):
+    """For work too short for a bar."""
+
+    def note(self, message: str) -> None:
+        tell(message)
+
+
+class Bars(Notes):
     """A bar with the time left on a terminal; in a log, a line for each task."""
 
     def __init__(self) -> None:
@@ -82,6 +89,3 @@ class Bars(Progress):
 
     def advance(self, amount: float) -> None:
         self._bars.advance(self._task, amount)
-
-    def note(self, message: str) -> None:
-        tell(message)

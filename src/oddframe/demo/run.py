@@ -1,6 +1,7 @@
 """The demo: render footage, then learn and scan it as anyone would."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from oddframe import api, folders
@@ -22,20 +23,22 @@ INCIDENTS = (
 )
 
 
-def run_demo(out: Path, progress: Progress) -> tuple[Scan, Path]:
+def run_demo(out: Path, progress: Progress, *, keep_earlier: bool = True) -> tuple[Scan, Path]:
     """Gives the scan and its folder."""
     footage, model, scan = parts = [out / name for name in ("footage", "model", "scan")]
     held = {path for path in out.iterdir() if path.name[0] != "."} if out.exists() else set()
     # An earlier demo is known by its footage; a model and a scan alone may be someone's own.
     if held and not (held <= set(parts) and footage in held):
         raise FolderError(f"{out} holds other things than a demo; name a new or empty folder.")
-    with folders.claim(footage, "demo") as folder, folder.replace() as stage:
+    claim = partial(folders.claim, keep_earlier=keep_earlier, progress=progress)
+    with claim(footage, "demo") as folder, folder.replace() as stage:
         progress.start("Rendering a walkway", (NORMAL_S + TODAY_S) * FPS)
         write_video(stage / "normal.mp4", _counted(render(NORMAL_S, fps=FPS), progress), FPS)
         today = render(TODAY_S, seed=1, incidents=INCIDENTS, fps=FPS)
         write_video(stage / "today.mp4", _counted(today, progress), FPS)
     learned = api.learn(footage / "normal.mp4", steps=STEPS, progress=progress)
-    learned.save(model)
+    with claim(model, "model") as folder:
+        learned.write(folder)
     return learned.scan(footage / "today.mp4", scan, progress=progress), scan
 
 
