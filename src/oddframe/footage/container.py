@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 from av.container import InputContainer
@@ -33,6 +33,10 @@ _OPTIONS = {
     "fflags": "-genpts",  # Its guesses are wrong for H.264 with B-frames.
     "correct_ts_overflow": "0",  # It takes a restart for a jump of 26 hours.
 }
+# Cameras write titles in any encoding. PyAV takes them as they are only from version 19 on.
+ANY_TAGS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
+)
 
 
 @contextmanager
@@ -51,7 +55,7 @@ def open_video(
             "r",
             container_options=dict(_OPTIONS),
             options=DECODER_LIMIT | ({"skip_frame": "all"} if header_only else {}),
-            metadata_errors="ignore",
+            **ANY_TAGS,
         )
     except (av.FFmpegError, OSError) as error:
         raise FootageError(_why_not_open(path)) from error

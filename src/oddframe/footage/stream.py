@@ -14,7 +14,7 @@ from av.container import InputContainer
 
 from oddframe.errors import FootageError
 from oddframe.footage.address import Address
-from oddframe.footage.container import has_timestamps, open_video
+from oddframe.footage.container import ANY_TAGS, has_timestamps, open_video
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.footage.inspection import ASSUMED_FPS, inspect
 from oddframe.footage.packets import coded_frames
@@ -201,8 +201,8 @@ class Connection:
             kind,
             options=dict(DECODER_LIMIT),
             container_options=options,
-            metadata_errors="ignore",
             timeout=self._timeout_s,
+            **ANY_TAGS,
         )
 
     def _arrivals(self, container: InputContainer, audio: Any) -> Iterator[_Arrival]:
