@@ -3,6 +3,7 @@
 import io
 import math
 import struct
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -37,6 +38,8 @@ _OPTIONS = {
 ANY_TAGS: dict[str, Any] = (
     {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
 )
+# The format is not known before opening, so some options are for other formats.
+warnings.filterwarnings("ignore", "The demuxer did not use these options", module="oddframe")
 
 
 @contextmanager

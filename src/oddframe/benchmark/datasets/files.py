@@ -14,6 +14,7 @@ from oddframe.benchmark.datasets.scene import LabelledPart, Part
 from oddframe.errors import FootageError, TableError
 from oddframe.evaluation.truth import TRACKED
 from oddframe.footage.clips import Clip, find_clips
+from oddframe.footage.container import open_video
 from oddframe.footage.listing import frame_files, natural_key
 from oddframe.results.tables import read_table
 
@@ -51,9 +52,9 @@ def count_frames(clip: Clip) -> int:
     if clip.path.is_dir():
         return len(frame_files(clip.path))
     try:
-        with av.open(str(clip.path.absolute())) as video:
-            return sum(1 for packet in video.demux(video=0) if packet.size)
-    except (av.FFmpegError, IndexError) as error:
+        with open_video(clip.path) as (container, video):
+            return sum(1 for packet in container.demux(video) if packet.size)
+    except av.FFmpegError as error:
         raise FootageError(f"{clip.path} is not a readable video; download it again.") from error
 
 
