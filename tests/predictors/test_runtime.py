@@ -4,6 +4,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import onnx
+import onnx.parser
 import onnxruntime
 import pytest
 import torch
@@ -12,7 +14,7 @@ from walkways import MULTICHANNEL, SIZE, STEMGAN, preset
 
 import oddframe
 from oddframe.demo.scene import render
-from oddframe.errors import OddframeError
+from oddframe.errors import ModelError, OddframeError
 from oddframe.learning.training import export
 from oddframe.predictors import runtime
 from oddframe.predictors.batching import Batched
@@ -107,7 +109,7 @@ def test_a_network_for_one_sample_is_never_given_more():
 
 @without_cuda
 def test_cuda_without_its_runtime_says_what_to_install(light_model):
-    with pytest.raises(OddframeError, match="install onnxruntime-gpu"):
+    with pytest.raises(OddframeError, match=r'install "onnxruntime-gpu\[cuda,cudnn\]"'):
         light_model.trained.on("cuda")
 
 
@@ -122,3 +124,31 @@ def test_a_gpu_that_does_not_start_is_an_error_for_cuda_and_none_for_auto(
         open_network(graph, "cuda")
     assert open_network(graph, "auto")(np.zeros((1, 2), np.float32))[0].shape == (1, 2)
     assert capsys.readouterr().out == ""
+
+
+def with_a_branch():
+    return onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 17]>
+        locations (float[1] location) => (float[1] box_locations) {
+            always = Constant <value = bool {1}> ()
+            step = If (always) <
+                then_branch = one () => (float[1] a) { a = Constant <value = float[1] {1}> () },
+                else_branch = two () => (float[1] b) { b = Constant <value = float[1] {2}> () }
+            >
+            box_locations = Add (location, step)
+        }
+    """)
+
+
+def test_a_network_may_have_location_in_its_names():
+    network = OnnxNetwork(with_a_branch().SerializeToString())
+    assert network(np.float32([2]))[0] == [3]
+
+
+def test_a_tensor_in_another_file_is_refused_even_in_a_branch():
+    model = with_a_branch()
+    tensor = model.graph.node[1].attribute[0].g.node[0].attribute[0].t
+    tensor.data_location = tensor.EXTERNAL
+    tensor.external_data.add(key="location", value="elsewhere.bin")
+    with pytest.raises(ModelError, match="refers to another file"):
+        OnnxNetwork(model.SerializeToString())

@@ -4,6 +4,7 @@ import os
 import sys
 from contextlib import redirect_stdout
 from functools import cache
+from typing import Any
 
 from oddframe.arrays import Array
 from oddframe.devices import LARGE_NETWORK, Device, check_name
@@ -20,6 +21,8 @@ BATCH = "batch"  # the name of the first axis, in a network that takes any numbe
 
 _CPU = "CPUExecutionProvider"
 _GPU = "CUDAExecutionProvider"
+# The extras bring CUDA's libraries. PyTorch's own may lack one, or be of another version.
+_GPU_PACKAGE = '"onnxruntime-gpu[cuda,cudnn]"'
 # The alarm level may have been set on a CPU, so a GPU must not round to TensorFloat-32.
 _GPU_OPTIONS = {"use_tf32": "0"}
 
@@ -34,7 +37,7 @@ def open_network(graph: bytes, device: Device = "cpu") -> Network:
         if device == "cuda":
             raise OddframeError(
                 "ONNX Runtime found no GPU that it can use; check the driver and that "
-                "onnxruntime-gpu is built for its CUDA, or use --device cpu."
+                f"{_GPU_PACKAGE} is installed, or use --device cpu."
             )
     return OnnxNetwork(graph)
 
@@ -49,7 +52,7 @@ def check_device(device: Device) -> None:
     check_name(device)
     if device == "cuda" and not _has_gpu_support():
         raise OddframeError(
-            "This ONNX Runtime is built without CUDA; install onnxruntime-gpu in place of "
+            f"This ONNX Runtime is built without CUDA; install {_GPU_PACKAGE} in place of "
             "onnxruntime, or use --device cpu."
         )
 
@@ -60,16 +63,35 @@ def _has_gpu_support() -> bool:
 
 @cache
 def _load_cuda() -> None:
-    """From the packages that PyTorch's CUDA build brings, without importing it."""
+    """From NVIDIA's packages, without importing PyTorch."""
     onnxruntime.preload_dlls()
+
+
+def _refers_to_a_file(graph: bytes) -> bool:
+    """Whether any tensor is kept elsewhere, be it in a weight, a constant or a subgraph."""
+    if b"location" not in graph:  # the key that names such a file; this spares importing onnx
+        return False
+    import onnx
+    from google.protobuf.message import Message
+
+    parts: list[Any] = [onnx.load_model_from_string(graph)]
+    while parts:
+        part = parts.pop()
+        if isinstance(part, onnx.TensorProto):
+            if part.external_data or part.data_location == part.EXTERNAL:
+                return True
+            continue
+        for field, value in part.ListFields():
+            if field.message_type:
+                parts += [value] if isinstance(value, Message) else value
+    return False
 
 
 class OnnxNetwork:
     """Each call uses one core, as decoding wants the rest."""
 
     def __init__(self, graph: bytes, *, gpu: bool = False) -> None:
-        # The key under which ONNX names a file that holds a tensor.
-        if b"location" in graph:
+        if _refers_to_a_file(graph):
             raise ModelError(
                 "A network of this model refers to another file, which oddframe never writes; "
                 "do not use it."
