@@ -146,7 +146,10 @@ def test_two_nodes_scan_s3_and_a_killed_worker_loses_and_repeats_nothing(
         model.scan("s3://archive/nothing")
 
 
-def test_local_ray_listens_on_loopback_and_has_no_usage_reporting(monkeypatch):
+def test_local_ray_listens_on_loopback_and_has_no_usage_reporting(monkeypatch, tmp_path):
+    (long := tmp_path / ("too long for a socket" * 5)).mkdir()
+    monkeypatch.setenv("TMPDIR", str(long))
+    monkeypatch.setattr(tempfile, "tempdir", None)
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "1")
     psutil = pytest.importorskip("psutil")
 

@@ -18,6 +18,7 @@ from oddframe.progress import Progress
 from oddframe.scanning.workers import Advance, Result, Task, Work
 
 _KNOCK_S = 10.0
+_LONGEST_TEMPORARY = 24  # bytes. A socket's path may have 103, and up to 77 come after this.
 _GPU_SHARE = 0.25  # Without one, Ray hides the card from a task.
 _QUEUED = 4  # tasks for each core; the rest wait here, as there may be 100,000
 _SENT_EVERY = 300.0  # of work. A task that is run again must send the same batches, so no clock.
@@ -108,7 +109,9 @@ def _connect(address: str, leaving: ExitStack) -> None:
     try:
         if address == "local":
             leaving.enter_context(kept_to_this_machine())
-            logs = tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True)
+            logs = tempfile.TemporaryDirectory(
+                prefix="ray", dir=_short_temporary_folder(), ignore_cleanup_errors=True
+            )
             quiet |= {"include_dashboard": False, "_temp_dir": leaving.enter_context(logs)}
         else:
             _knock(address)
@@ -119,6 +122,13 @@ def _connect(address: str, leaving: ExitStack) -> None:
             f"Cannot use Ray at {address} ({str(error).strip().splitlines()[0]}); give the "
             "HOST:PORT that `ray start --head` printed, or --ray local."
         ) from error
+
+
+def _short_temporary_folder() -> str:
+    """Ray puts its sockets there. macOS's own TMPDIR is too long for them, and Windows has none."""
+    usual = tempfile.gettempdir()
+    fits = len(os.fsencode(usual)) <= _LONGEST_TEMPORARY
+    return usual if fits or os.name == "nt" else "/tmp"
 
 
 def _knock(address: str) -> None:
