@@ -95,7 +95,7 @@ def test_an_error_names_the_key_and_no_secret(read, text, complaint):
 def test_a_config_over_the_limit_is_refused(tmp_path):
     with (tmp_path / "big.yaml").open("wb") as file:
         file.truncate(101 * 2**20)
-    with pytest.raises(TableError, match="over 100 MB"):
+    with pytest.raises(TableError, match="over the limit of 1 MB"):
         read_config(tmp_path / "big.yaml")
 
 

@@ -1,32 +1,18 @@
 """A folder of numbered pictures, read as a clip."""
 
 from collections.abc import Generator
-from contextlib import suppress
 from pathlib import Path
-
-import av
 
 from oddframe.errors import FootageError
 from oddframe.footage.coverage import Coverage
 from oddframe.footage.frame import Geometry
 from oddframe.footage.listing import folder_contents
-from oddframe.footage.scaling import DECODER_LIMIT, Orientation, Scaler, check_size
+from oddframe.footage.pictures import read_picture
+from oddframe.footage.scaling import Orientation, Scaler
 from oddframe.footage.source import Probe, Shown, Spans
 from oddframe.footage.timeline import Timeline
 
 ASSUMED_FPS = 10.0
-
-# By content, since tools often write PNG under the name .jpg.
-_DECODERS = {
-    b"\xff\xd8": "mjpeg",
-    b"\x89P": "png",
-    b"II": "tiff",
-    b"MM": "tiff",
-    b"BM": "bmp",
-    b"RI": "webp",
-    b"P5": "pgm",
-    b"P6": "ppm",
-}
 
 
 class FrameFolder:
@@ -37,7 +23,7 @@ class FrameFolder:
             raise FootageError(
                 f"Cannot list {path} ({error.strerror}); check that you may read it."
             ) from error
-        first = next(filter(None, map(_decoded, self._files)), None)
+        first = next(filter(None, map(read_picture, self._files)), None)
         if first is None:
             raise FootageError(f"No picture in {path} can be decoded; export the frames again.")
         self._orientation = Orientation.of(first)
@@ -75,7 +61,7 @@ class FrameFolder:
                 yield Shown(tick)
                 continue
             try:
-                frame = _decoded(file)
+                frame = read_picture(file)
             except FootageError:
                 yield Shown(tick, fault=f"{file.name} is over the size limit")
                 continue
@@ -85,36 +71,3 @@ class FrameFolder:
                 yield Shown(tick, scaler.picture(frame), (frame.width, frame.height))
         coverage.frames, coverage.seconds = len(self._files), len(self._files) / self.probe.fps
         coverage.ended = True
-
-
-def _decoded(file: Path) -> av.VideoFrame | None:
-    """None if the picture is broken; FootageError if it is too large."""
-    try:
-        data = file.read_bytes() if file.is_file() else b""
-    except OSError:
-        return None
-    if data[:2] not in _DECODERS:
-        return None
-    packet = av.Packet(data)
-    decoder = _decoder(data)
-    decoder.options = dict(DECODER_LIMIT)
-    if decoder.name == "mjpeg":  # Otherwise half a JPEG comes out as a whole picture.
-        decoder.options["err_detect"] = "explode"
-    try:
-        frame = decoder.decode(packet)[0]
-    except (av.FFmpegError, IndexError):
-        header = _decoder(data)
-        header.skip_frame = "ALL"
-        with suppress(av.FFmpegError):
-            header.decode(packet)
-        check_size(file, header.width, header.height)
-        return None
-    check_size(file, frame.width, frame.height)
-    return None if frame.is_corrupt else frame
-
-
-def _decoder(data: bytes) -> av.VideoCodecContext:
-    decoder = av.CodecContext.create(_DECODERS[data[:2]], "r")
-    assert isinstance(decoder, av.VideoCodecContext)
-    decoder.thread_count = 1
-    return decoder

@@ -7,10 +7,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from oddframe.arrays import Flags, Picture
+from oddframe.arrays import Flags
 from oddframe.detection.view import View, blanked, clear_of_ignored, thumbnail
 from oddframe.errors import FootageError, UsageError
 from oddframe.footage.frame import Geometry
+from oddframe.footage.pictures import read_rgba
 from oddframe.learning.stretches import Footage, Stretch, blocks, sample, total_seconds
 from oddframe.predictors.imaging import texture
 
@@ -68,15 +69,13 @@ def watched_area(geometry: Geometry, ignored: Iterable[Ignored]) -> Flags:
 
 
 def _read_mask(path: Path, geometry: Geometry) -> Flags:
-    data = np.fromfile(path, np.uint8) if path.is_file() else np.empty(0)
-    picture: Picture | None = cv2.imdecode(data, cv2.IMREAD_UNCHANGED) if data.size else None
-    if picture is None or picture.dtype.kind != "u":
+    picture = read_rgba(path)
+    if picture is None:
         raise UsageError(f"{path} is not a picture; give a PNG mask, or X,Y,W,H as fractions.")
-    mask = np.atleast_3d(picture / np.float32(np.iinfo(picture.dtype).max))
-    if mask.shape[2] == 4 and mask[..., 3].min() < 0.5:
-        marked = mask[..., 3]  # painted on a transparent layer, in whatever colour
-    else:
-        marked = mask[..., :3].max(axis=2)
+    red, green, blue, opacity = picture.transpose(2, 0, 1)
+    # On a transparent layer it may be painted in any colour.
+    painted = opacity if opacity.min() < 128 else np.maximum(np.maximum(red, green), blue)
+    marked = painted / np.float32(255)
     if ((marked > 0.1) & (marked < 0.9)).mean() > 0.1 or marked.max() < 0.5:
         raise UsageError(
             f"{path} is not a mask; paint what is to be ignored white and all the rest black."

@@ -6,12 +6,11 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 import tzlocal
-import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -27,12 +26,12 @@ from pydantic import (
 
 from oddframe.errors import OddframeError, TableError
 from oddframe.footage.address import HIDDEN, Address, without_logins
-from oddframe.model.preset import LARGEST_FILE, StrictLoader, built_in_presets
+from oddframe.model.preset import built_in_presets
 from oddframe.predictors.base import Settings
+from oddframe.yaml_files import read_yaml
 
 _VARIABLE = re.compile(r"\$\$\{|\$\{([A-Za-z_]\w*)\}")
 _SHORTEST_SECRET = 4  # Hiding a shorter one wherever it occurs would garble every message.
-_MOST_VALUES = 100_000  # YAML's aliases can make a small file stand for billions.
 
 
 def _folder(info: ValidationInfo) -> Path:
@@ -212,37 +211,15 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-class _TextLoader(StrictLoader):
-    """Leaves values as typed: the password 0123 is not 83, and the camera `off` is not False."""
-
-    yaml_implicit_resolvers: ClassVar = {  # type: ignore[misc]
-        first: [(tag, form) for tag, form in resolvers if tag.endswith((":null", ":merge"))]
-        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
-
-
 def read_config(path: Path, environment: Mapping[str, str] = os.environ) -> Config:
     """Paths in the file count from its folder, and `${NAME}` is taken from the environment."""
     if not path.is_file():
         raise TableError(f"There is no config file {path}; docs/live.md shows how to write one.")
-    if path.stat().st_size > LARGEST_FILE:
-        raise TableError(f"{path} is over 100 MB, which no config is; check the path.")
-    try:
-        given = yaml.load(path.read_bytes(), _TextLoader)
-    except yaml.MarkedYAMLError as error:  # Its own text quotes the line, password and all.
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise TableError(
-            f"{path} is not valid YAML at line {line}; indent with spaces, evenly, and put "
-            "single quotes around a value that has special characters."
-        ) from None
-    except yaml.YAMLError as error:
-        raise TableError(f"{path} is not valid YAML: {' '.join(str(error).split())}.") from None
-    except RecursionError:
-        raise TableError(f"{path} is nested too deeply for a config; check the path.") from None
+    given = read_yaml(path, as_text=True)
     if not isinstance(given, dict):
         raise TableError(f"{path} must hold keys and values, such as `cameras:`.")
     try:
-        filled = _filled(given, (), environment, iter(range(_MOST_VALUES)))
+        filled = _filled(given, (), environment)
         return Config.model_validate(filled, context={"folder": path.absolute().parent})
     except ValidationError as error:
         raise TableError(f"{path}: {without_logins(_complaint(error))}.") from None
@@ -250,20 +227,16 @@ def read_config(path: Path, environment: Mapping[str, str] = os.environ) -> Conf
         raise TableError(f"{path}: {error}.") from None
 
 
-def _filled(
-    given: Any, key: tuple[object, ...], environment: Mapping[str, str], allowance: Iterator[int]
-) -> Any:
+def _filled(given: Any, key: tuple[object, ...], environment: Mapping[str, str]) -> Any:
     """With its variables replaced, and without the keys that were left empty."""
-    if next(allowance, None) is None or len(key) > 8:
-        raise ValueError("it holds far more than a config does; check its aliases")
     if isinstance(given, dict):
         return {
-            name: _filled(value, (*key, name), environment, allowance)
+            name: _filled(value, (*key, name), environment)
             for name, value in given.items()
             if value is not None or key == ("cameras",)
         }
     if isinstance(given, list):
-        return [_filled(item, (*key, n), environment, allowance) for n, item in enumerate(given)]
+        return [_filled(item, (*key, n), environment) for n, item in enumerate(given)]
 
     def value_of(variable: re.Match[str]) -> str:
         if variable[1] is None:

@@ -21,12 +21,13 @@ from oddframe.detection.teaching import Teaching
 from oddframe.detection.view import View
 from oddframe.errors import ModelError
 from oddframe.footage.frame import Frame, Geometry
-from oddframe.model.preset import LARGEST_FILE, Preset, first_complaint
+from oddframe.model.preset import Preset, first_complaint
 from oddframe.model.trained import Predictors, Trained
 from oddframe.predictors.base import Fitted, Settings
 
 FORMAT = 1
 LARGEST_MODEL = 4 * 2**30
+_LARGEST_MANIFEST = 100 * 2**20
 
 FileName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]*\.[a-z]+$")]
 
@@ -192,7 +193,7 @@ def _read_index(folder: Path, preset: type[Preset]) -> _Index:
     if not path.exists():
         cause = "holds no model" if folder.exists() else "does not exist"
         raise ModelError(f"{folder} {cause}; make one with `oddframe learn FOOTAGE --model DIR`.")
-    if _size(path) > LARGEST_FILE:
+    if _size(path) > _LARGEST_MANIFEST:
         raise ValueError("model.json is over 100 MB")
     stored = json.loads(path.read_bytes())
     if stored["format"] > FORMAT:

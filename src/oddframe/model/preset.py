@@ -1,11 +1,9 @@
 """Presets: data that names predictors, their sizes and their training."""
 
 import math
-from importlib import resources
 from pathlib import Path
 from typing import Annotated, Self
 
-import yaml
 from pydantic import Field, ValidationError, model_validator
 
 from oddframe.errors import TableError, UsageError
@@ -16,9 +14,9 @@ from oddframe.predictors.exemplars import ExemplarSettings
 from oddframe.predictors.motion import MotionSettings
 from oddframe.predictors.multichannel import MultiChannelSettings
 from oddframe.predictors.stemgan import StemGanSettings
+from oddframe.yaml_files import read_yaml
 
-LARGEST_FILE = 100 * 2**20
-_BUILT_IN = resources.files("oddframe.model") / "presets"
+_BUILT_IN = Path(__file__).with_name("presets")
 
 AnyPredictor = Annotated[
     MotionSettings | ExemplarSettings | StemGanSettings | MultiChannelSettings,
@@ -74,22 +72,13 @@ def built_in_presets() -> list[str]:
 
 def read_preset(name: str | Path) -> Preset:
     """A built-in preset by name, or a YAML file."""
-    path = Path(name)
-    if name in built_in_presets():
-        text = (_BUILT_IN / f"{name}.yaml").read_bytes()
-    elif not path.is_file():
+    path = _BUILT_IN / f"{name}.yaml" if name in built_in_presets() else Path(name)
+    if not path.is_file():
         raise UsageError(
             f"There is no preset {name}; give a YAML file or one of "
             f"{', '.join(built_in_presets())}."
         )
-    elif path.stat().st_size > LARGEST_FILE:
-        raise TableError(f"{path} is over 100 MB, which no preset is; check the path.")
-    else:
-        text = path.read_bytes()
-    try:
-        given = yaml.load(text, StrictLoader)
-    except yaml.YAMLError as error:
-        raise TableError(f"{path} is not valid YAML: {' '.join(str(error).split())}.") from None
+    given = read_yaml(path)
     if not isinstance(given, dict):
         raise TableError(f"{path} must hold keys and values, such as `predictors:`.")
     try:
@@ -103,15 +92,3 @@ def first_complaint(error: ValidationError) -> str:
     key = ".".join(map(str, complaint["loc"])) or "the file"
     cause = "is not a setting" if complaint["type"] == "extra_forbidden" else complaint["msg"]
     return f"{key} {cause}" if cause.startswith("is ") else f"{key} is wrong ({cause})"
-
-
-class StrictLoader(yaml.SafeLoader):
-    """YAML lets the later of two equal keys win in silence, which loses a setting."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:  # type: ignore[type-arg]
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.value in seen:
-                raise yaml.YAMLError(f"line {key.start_mark.line + 1} gives {key.value} again")
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)

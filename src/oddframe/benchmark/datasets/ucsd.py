@@ -7,6 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.lib.format import read_array_header_1_0, read_array_header_2_0, read_magic
 
 from oddframe.arrays import Array
 from oddframe.benchmark.datasets import files
@@ -15,6 +16,8 @@ from oddframe.errors import TableError
 from oddframe.evaluation.truth import Truth
 from oddframe.footage.clips import Clip
 from oddframe.footage.listing import frame_files
+from oddframe.footage.pictures import read_rgba
+from oddframe.footage.scaling import check_size
 
 LAYOUT = "Train/, Test/ and Test/UCSDped1.m or UCSDped2.m"
 
@@ -72,13 +75,17 @@ def _test(clip: Clip, labels: Path, lines: list[str]) -> LabelledPart:
 
 def _mask_pictures(folder: Path) -> Iterator[Array]:
     for path in frame_files(folder):
-        with files.reading(path, "a picture", cv2.error):
-            picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_GRAYSCALE)
-            if picture is None:
+        with files.reading(path, "a picture"):
+            if (picture := read_rgba(path)) is None:
                 raise ValueError(path)
-        yield picture > 0
+        yield cv2.cvtColor(picture, cv2.COLOR_RGBA2GRAY) > 0
 
 
 def _packed_masks(path: Path) -> Array:
     with files.reading(path, "an array named masks"), np.load(path) as arrays:
+        with arrays.zip.open("masks.npy") as file:
+            first = read_magic(file) == (1, 0)
+            read = read_array_header_1_0 if first else read_array_header_2_0
+            _, height, width = read(file)[0]
+        check_size(path, width, height)
         return arrays["masks"]
