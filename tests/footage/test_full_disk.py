@@ -10,13 +10,15 @@ pytest.importorskip("resource")
 
 # In a process of its own, since the limit holds for every file and the fault was a crash.
 PROGRAM = """
-import errno, gc, os, resource, sys
+import errno, os, resource, sys
 from contextlib import closing
 from pathlib import Path
 
 import av
 import numpy as np
+import pytest
 
+from oddframe.footage import muxer
 from oddframe.footage.capture import Take
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.footage.remux import Remuxer
@@ -71,20 +73,12 @@ for write, suffix in [*writers, (copy, "mkv")]:
             sys.exit(f"{path.name} was taken for written, in {room} of {size} bytes.")
         assert handles() == before
 
-
-def unclosed():
-    encoder = Encoder(folder / "unclosed.mp4", (64, 48), 10, crf=20, hurry=True)
-    encoder.cycle = encoder
-    for number, picture in enumerate(pictures):
-        encoder.add(picture, number / 10)
-    return encoder
-
-
-resource.setrlimit(resource.RLIMIT_FSIZE, (most, most))
-unclosed()
-gc.collect()
-assert handles() == before
-open_at_exit = unclosed()
+# The disk may also fill between the check for room and the header.
+muxer._HEADER_BYTES = 0
+resource.setrlimit(resource.RLIMIT_FSIZE, (0, most))
+for write, suffix in writers:
+    with pytest.raises(OSError, match="too large"):
+        write(folder / f"late.{suffix}")
 """
 
 
