@@ -13,6 +13,7 @@ from oddframe.devices import Device
 from oddframe.errors import UsageError
 from oddframe.footage.address import Address
 from oddframe.footage.capture import captured
+from oddframe.footage.certificates import parse_certificate
 from oddframe.footage.clock import parse_length
 from oddframe.footage.frame import Geometry
 from oddframe.footage.reader import Probe
@@ -29,6 +30,7 @@ def learn(
     footage: Footage,
     *,
     duration: float | str | None = None,
+    certificate: Location | None = None,
     preset: Location | Preset | None = None,
     minutes: float | None = None,
     steps: int | None = None,
@@ -46,7 +48,8 @@ def learn(
     **chosen: Unpack[Chosen],
 ) -> Model:
     """Learn a camera from normal footage, or from its URL by watching it for a `duration`,
-    which is seconds or text such as "20m".
+    which is seconds or text such as "20m". `certificate` is the SHA-256 fingerprint or the file
+    of a camera's self-signed certificate, to trust it.
 
     `start_from` lends its networks, and its preset unless one is given. With `extend` it is a
     model of the same camera, and the footage is added to what it knows. `budget` is the false
@@ -86,9 +89,12 @@ def learn(
         progress.note("Extending drops what the model was taught; scan and teach it again.")
     selection = Selection.parse(**chosen)
     given = listed(footage)
+    trusted = [] if certificate is None else [parse_certificate(os.fspath(certificate))]
+    if trusted and not any(is_camera(g) and Address.parse(os.fspath(g)).tls_server for g in given):
+        raise UsageError("A certificate protects only an rtsps://, https:// or rtmps:// URL.")
     if duration is None and not any(map(is_camera, given)):
         return Model(_learn_from_files(given, selection, plan, progress))
-    return Model(_learn_from_a_camera(given, duration, selection, plan, progress))
+    return Model(_learn_from_a_camera(given, duration, trusted, selection, plan, progress))
 
 
 def _learn_from_files(
@@ -106,6 +112,7 @@ def _learn_from_files(
 def _learn_from_a_camera(
     given: list[Location],
     duration: float | str | None,
+    trusted: list[str],
     selection: Selection,
     plan: learning.Plan,
     progress: Progress,
@@ -127,7 +134,9 @@ def _learn_from_a_camera(
         return geometry
 
     address, zone = Address.parse(os.fspath(given[0])), selection.zone
-    with captured(address, duration, geometry_for, zone, progress, plan.checkpoints) as capture:
+    with captured(
+        address, duration, geometry_for, zone, progress, plan.checkpoints, trusted
+    ) as capture:
         trained = _learn_from_files(capture.folder, Selection(zone=zone), plan, progress)
     source = {key: getattr(capture.source, key) for key in ("width", "height", "fps")}
     return replace(trained, summary=trained.summary | {"source": source})

@@ -38,6 +38,10 @@ def learn(
         str | None,
         typer.Option(metavar="LENGTH", help="How long to watch a camera's URL: 20m, 24h."),
     ] = None,
+    certificate: Annotated[
+        str | None,
+        typer.Option(metavar="FINGERPRINT|FILE", help="Trust the camera's own TLS certificate."),
+    ] = None,
     camera: Camera = None,
     since: Since = None,
     until: Until = None,
@@ -101,6 +105,7 @@ def learn(
             learned = api.learn(
                 footage,
                 duration=duration,
+                certificate=certificate,
                 preset=preset,
                 minutes=minutes,
                 steps=steps,

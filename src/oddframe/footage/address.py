@@ -4,11 +4,12 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlsplit
 
 from oddframe.errors import UsageError
 
 _SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps")
+_TLS_PORTS = {"rtsps": 322, "https": 443, "rtmps": 443}
 _URL = re.compile(r"([a-z][a-z0-9+.-]*)://(.*)", re.IGNORECASE | re.DOTALL)
 _HOST = re.compile(r"(\[[0-9a-fA-F:.%\w]+\]|[\w.-]+)(:\d{1,5})?(?=[/?]|$)")
 # Some cameras take the login in the path or query, where an @ does not end a user's name.
@@ -31,6 +32,13 @@ class Address:
 
     def __str__(self) -> str:
         return self.shown
+
+    @property
+    def tls_server(self) -> tuple[str, int] | None:
+        """Its host and port, if it speaks TLS."""
+        if self.kind != "network" or (url := urlsplit(self.shown)).scheme not in _TLS_PORTS:
+            return None
+        return url.hostname or "", url.port or _TLS_PORTS[url.scheme]
 
     @classmethod
     def parse(cls, text: str, folder: Path = Path()) -> "Address":
@@ -55,7 +63,7 @@ class Address:
         elif both := _LOGIN_AND_QUERY.fullmatch(rest):
             login, place = both.groups()
         host = _HOST.match(place)
-        if host is None:
+        if host is None or not _is_usable(host[0]):
             raise UsageError("The URL has no usable host; write rtsp://user:password@host/path.")
         secrets = [match[2] for match in _SECRET_FIELD.finditer(place)]
         place = place.replace("#", "%23").replace(" ", "%20")
@@ -79,6 +87,14 @@ def is_stream(text: str) -> bool:
 def without_logins(text: str) -> str:
     """For any text that may quote a URL."""
     return _SECRET_FIELD.sub(rf"\1{HIDDEN}", _USER_INFO.sub(rf"\1{HIDDEN}@", text))
+
+
+def _is_usable(host_and_port: str) -> bool:
+    try:
+        url = urlsplit(f"//{host_and_port}")
+        return bool((url.hostname or "").encode("idna")) and url.port != 0
+    except ValueError:
+        return False
 
 
 def _is_webcam(text: str) -> bool:

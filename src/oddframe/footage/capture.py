@@ -4,7 +4,7 @@ import math
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
@@ -115,6 +115,7 @@ def captured(
     zone: tzinfo,
     progress: Progress = SILENT,
     scratch: Path | None = None,
+    trusted: Collection[str] = (),
 ) -> Iterator[Capture]:
     """Watches a camera for this long, and yields the footage, which is deleted afterwards.
 
@@ -129,7 +130,7 @@ def captured(
     with _folder_for_takes(scratch, progress) as folder:
         watch = _Watch(folder, duration_s, zone, progress)
         try:
-            source = watch.run(address, geometry_for)
+            source = watch.run(address, trusted, geometry_for)
         except (OSError, av.FFmpegError) as error:
             raise FolderError(
                 f"Cannot keep the camera's footage in {folder} ({error.strerror}); "
@@ -167,12 +168,14 @@ class _Watch:
         self._began = time.time()
         self._elapsed_s = 0.0
 
-    def run(self, address: Address, geometry_for: Callable[[Probe], Geometry]) -> Probe:
+    def run(
+        self, address: Address, trusted: Collection[str], geometry_for: Callable[[Probe], Geometry]
+    ) -> Probe:
         source: Probe | None = None
         away = False
         while self._elapsed_s < self._duration_s:
             try:
-                with Connection(address) as connection:
+                with Connection(address, trusted=trusted) as connection:
                     if source is None:
                         source, self._began = connection.probe, time.time()
                         self._progress.start("Watching the camera", self._duration_s)

@@ -1,9 +1,10 @@
 """One connection to a live camera: RTSP, HTTP, a webcam, or a file at its own pace."""
 
+import errno
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, suppress
 from itertools import chain
 from pathlib import Path
@@ -14,6 +15,7 @@ from av.container import InputContainer
 
 from oddframe.errors import FootageError
 from oddframe.footage.address import Address
+from oddframe.footage.certificates import authorities, verifying, why_distrusted
 from oddframe.footage.container import ANY_TAGS, has_timestamps, open_video
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.footage.inspection import ASSUMED_FPS, inspect
@@ -23,6 +25,7 @@ from oddframe.footage.source import Probe
 from oddframe.footage.stream_clock import StreamClock
 from oddframe.footage.stream_decoding import TICK, Format, Received, StreamDecoder, prepare
 from oddframe.footage.timeline import Coded, measured_rate
+from oddframe.footage.tunnel import Tunnel
 
 _PROBING_S = 0.5
 # To measure the rate by. It outlasts the probing, whose packets arrive late and all at once.
@@ -48,6 +51,7 @@ class Connection:
     """Entering connects, and fills in `format`. Everything that goes wrong is a StreamError.
 
     `timeout_s` is how long the camera may be silent. Setting `stopping` ends the packets.
+    `trusted` are fingerprints of certificates, which then take the place of the authorities.
     """
 
     format: Format
@@ -59,7 +63,9 @@ class Connection:
         transport: str = "tcp",
         timeout_s: float = 10.0,
         stopping: threading.Event | None = None,
+        trusted: Collection[str] = (),
     ) -> None:
+        self._trusted = trusted
         self._address, self._transport, self._timeout_s = address, transport, timeout_s
         self._stopping = stopping or threading.Event()
         self._began = time.monotonic()  # of what is being waited for
@@ -132,7 +138,7 @@ class Connection:
         return paced()
 
     def _connect(self, opened: ExitStack) -> Iterator[Received]:
-        container = opened.enter_context(self._open())
+        container = opened.enter_context(self._open(opened))
         sized = container.duration and (container.size or 0) > 0
         if sized and self._address.shown.startswith("http"):
             raise StreamError(f"{self._address} gives a file or a snapshot; use the stream's URL.")
@@ -155,7 +161,7 @@ class Connection:
         aspect = float(video.sample_aspect_ratio or 1)
         timed_by = "timestamps" if timed else "arrival"
         probe = Probe(first.width, first.height, aspect, fps, None, timed_by)
-        lossy = self._transport == "udp" and container.format.name == "rtsp"
+        lossy = self._transport == "udp" and self._address.shown.startswith("rtsp:")
         self.format = Format(video, audio, probe, Orientation(False, 0), first=first, lossy=lossy)
         clock = StreamClock(1 / fps, bool(video.codec_context.has_b_frames))
         sound = _Sound(clock)
@@ -175,14 +181,33 @@ class Connection:
         early = [r._replace(at=clock.host_time(r.seconds), arrived=now) for r in early]
         return chain(early, (placed(*arrival) for arrival in arrivals))
 
-    def _open(self) -> InputContainer:
-        *earlier, last = self._address.targets
-        for target in earlier:
-            with suppress(av.HTTPUnauthorizedError):
-                return self._open_one(target)
-        return self._open_one(last)
+    def _open(self, opened: ExitStack) -> InputContainer:
+        targets, tls = self._address.targets, verifying(authorities())
+        pinned = bool(self._trusted and self._address.tls_server)
+        if pinned:
+            try:
+                tunnel = opened.enter_context(Tunnel(self._address, self._trusted, self._timeout_s))
+            except OSError as error:
+                raise self._unreachable(error.strerror or "no answer") from None
+            targets, tls = tuple(map(tunnel.url, targets)), tunnel.options
+        try:
+            for target in targets[:-1]:
+                with suppress(av.HTTPUnauthorizedError):
+                    return self._open_one(target, tls)
+            return self._open_one(targets[-1], tls)
+        except av.FFmpegError as error:
+            if error.errno != errno.EIO or self._address.kind != "network":
+                raise
+        cause = None
+        if self._address.tls_server and not pinned:
+            cause = why_distrusted(self._address, self._timeout_s)
+        raise StreamError(
+            cause
+            or f"Cannot read {self._address} (I/O error); check the address. If it redirects to "
+            "one whose certificate is not trusted, give that address instead."
+        )
 
-    def _open_one(self, target: str) -> InputContainer:
+    def _open_one(self, target: str, tls: dict[str, str]) -> InputContainer:
         kind, options = None, {"analyzeduration": str(round(_PROBING_S * 1e6))}
         if self._address.kind == "webcam":
             kind, target = _webcam(target)
@@ -200,7 +225,7 @@ class Connection:
             "r",
             kind,
             options=dict(DECODER_LIMIT),
-            container_options=options,
+            container_options=options | tls,
             timeout=self._timeout_s,
             **ANY_TAGS,
         )
@@ -281,8 +306,11 @@ class Connection:
             return StreamError(
                 f"{where} ended the stream; check the camera, and that the URL is not a snapshot's."
             )
+        return self._unreachable(error.strerror)
+
+    def _unreachable(self, cause: str | None) -> StreamError:
         return StreamError(
-            f"Cannot read {where} ({error.strerror}); check the address and that the camera is on."
+            f"Cannot read {self._address} ({cause}); check the address and that the camera is on."
         )
 
 

@@ -26,6 +26,7 @@ from pydantic import (
 
 from oddframe.errors import OddframeError, TableError
 from oddframe.footage.address import HIDDEN, Address, without_logins
+from oddframe.footage.certificates import parse_certificate
 from oddframe.model.preset import built_in_presets
 from oddframe.predictors.base import Settings
 from oddframe.yaml_files import read_yaml
@@ -55,6 +56,13 @@ def _address(given: object, info: ValidationInfo) -> Address:
     return address
 
 
+def _fingerprint(given: str, info: ValidationInfo) -> str:
+    try:
+        return parse_certificate(given, _folder(info))
+    except OddframeError as error:
+        raise ValueError(str(error)) from None
+
+
 def _web_address(url: str) -> str:
     if not re.match(r"https?://[^/\s]", url):
         raise ValueError("it must begin with http:// or https://")
@@ -73,6 +81,7 @@ def _camera_name(name: str) -> str:
 
 Location = Annotated[Path, AfterValidator(_beside_the_file)]
 Source = Annotated[Address, PlainValidator(_address)]
+Fingerprint = Annotated[str, AfterValidator(_fingerprint)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 Topic = Annotated[str, Field(pattern=r"^[^#+/$\s]([^#+\s]*[^#+/\s])?$")]
 
@@ -84,6 +93,14 @@ class CameraConfig(Settings):
     loop: bool = False  # A file is played again when it ends.
     transport: Literal["tcp", "udp"] = "tcp"
     timeout_s: float = Field(default=10, ge=0.5, le=120)  # of silence, before connecting again
+    # Trusted in place of the authorities. `source` and `record` may each have their own.
+    certificate: Annotated[tuple[Fingerprint, ...], BeforeValidator(_as_list)] = ()
+
+    @model_validator(mode="after")
+    def _certificate_is_used(self) -> Self:
+        if self.certificate and not any(a and a.tls_server for a in (self.source, self.record)):
+            raise ValueError("`certificate` protects only an rtsps://, https:// or rtmps:// URL")
+        return self
 
     @model_validator(mode="before")
     @classmethod

@@ -102,6 +102,7 @@ class Link:
                 transport=config.transport,
                 timeout_s=config.timeout_s,
                 stopping=self._stopping,
+                trusted=config.certificate,
             ) as connection:
                 self._read(connection)
         except StreamEnded:
