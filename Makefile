@@ -7,7 +7,7 @@ WORKERS ?= 3
 # Modules are compiled when first used, and the tests start many processes.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint pytest install-check bench accuracy robustness
+.PHONY: install demo test lint pytest install-check range-check bench accuracy robustness
 
 install: .venv/installed
 
@@ -15,7 +15,7 @@ install: .venv/installed
 # this machine, unless UV_TORCH_BACKEND names one: `cpu` spares Linux gigabytes of CUDA.
 .venv/installed: pyproject.toml constraints.txt
 	test -d $(BIN) || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --no-deps -c constraints.txt uv $(if $(UV_TORCH_BACKEND),,torch)
+	$(BIN)/pip install --quiet --no-compile --no-deps -c constraints.txt "uv>=0.13,<1" $(if $(UV_TORCH_BACKEND),,torch)
 	$(BIN)/uv pip install --quiet --python .venv -c constraints.txt -e ".[dev]"
 	touch $@
 
@@ -36,6 +36,9 @@ pytest: install
 
 install-check: install
 	$(BIN)/python benchmarks/install.py
+
+range-check: install
+	$(BIN)/python benchmarks/ranges.py
 
 # These read real footage from DATA. Run one at a time, on an otherwise idle machine.
 bench: install .bench/dvr-scan/bin/dvr-scan

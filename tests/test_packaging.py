@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 from hatchling.builders.wheel import WheelBuilder
+from packaging.requirements import Requirement
 
 from oddframe.demo.scene import render
 from oddframe.errors import TableError
@@ -72,3 +73,14 @@ def test_the_unit_and_the_container_offer_the_page_to_this_machine_only():
     assert service["ports"] == [f"127.0.0.1:{config.port}:{config.port}"]
     unit = (ROOT / "deploy/oddframe.service").read_text("utf-8").splitlines()
     assert "Environment=ODDFRAME_HOST=127.0.0.1" in unit
+
+
+def test_every_dependency_has_a_range():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    lists = [project["dependencies"], *project["optional-dependencies"].values()]
+    ends = {
+        wanted.name: {end.operator for end in wanted.specifier}
+        for wanted in (Requirement(text) for texts in lists for text in texts)
+    }
+    others = {name: found for name, found in ends.items() if found != {">=", "<"}}
+    assert others == {"oddframe": set(), "certifi": {">="}, "tzdata": {">="}}
