@@ -8,6 +8,7 @@ The result that makes way can be kept, in a numbered folder below `.oddframe/ear
 import filecmp
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -22,6 +23,12 @@ _OWN = ".oddframe"
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
 # Among them the lock files of spreadsheets, so that an open events.csv does not stop cron.
 _LITTER_STARTS = ("._", "~$", ".~lock.")
+# By these a scan is known when the list of its files is damaged or was not copied.
+_SCAN_START = re.compile(rb'\{\s*"format": \d+,\s*"model"')
+_SCAN_FILE = re.compile(
+    r"scan\.json|report\.html|(scores|events|boxes|tracks)\.csv|readings/[\w.]+\.np[yz]"
+    r"|media/(index\.json|all-events\.mp4|(parts/)?event-e?[0-9a-f]+(-[a-z]+)?\.(mp4|jpg))"
+)
 
 
 class OutputFolder:
@@ -124,6 +131,11 @@ def kind_of(path: Path) -> str:
     return _contents(path)[0] if path.is_dir() and _has_files(path) else ""
 
 
+def is_empty(path: Path) -> bool:
+    """Whether it holds no result, nor any part of one."""
+    return not _files(path)
+
+
 def _has_files(path: Path) -> bool:
     return any(entry.is_file() and not is_litter(entry.name) for entry in path.iterdir())
 
@@ -203,6 +215,9 @@ def _contents(path: Path) -> tuple[str, set[str]]:
         index = json.loads((path / "model.json").read_bytes())
         if str(index["written_by"]).startswith("oddframe"):
             return "model", {"model.json", *map(str, index["files"])}
+    with suppress(OSError), (path / "scan.json").open("rb") as file:
+        if _SCAN_START.match(file.read(100)) or (path / _OWN).is_dir():
+            return "scan", set(filter(_SCAN_FILE.fullmatch, _files(path)))
     return "", set()
 
 

@@ -79,7 +79,12 @@ def test_a_changed_file_or_setting_is_scanned_again(scan, tree):
     peak = scan().events[0].peak
     assert scan(sensitivity=1.1).events[0].peak == pytest.approx(1.1 * peak)
     record(tree, pictures(20)[:70])
-    assert scan(sensitivity=1.1).events == []
+    changed = scan(sensitivity=1.1)
+    assert [(clip.gone, clip.coverage.frames) for clip in changed.clips] == [
+        (True, 80),
+        (False, 70),
+    ]
+    assert [changed.clip(event.clip).gone for event in changed.events] == [True]
 
 
 def test_an_interrupted_scan_goes_on_from_the_last_finished_file(scan, tree):
@@ -165,7 +170,7 @@ def test_keep_drops_old_days_and_holds_newer_ones_that_since_leaves_out(scan, tr
     record(tree, SHOWN[:80], 2 * day)
     latest = scan(keep_days=1.5, since=NOON + timedelta(days=2), progress=(tally := Tally()))
     assert (starts(latest), tally.seconds) == ([day + 4, 2 * day + 4], pytest.approx(8))
-    assert starts(scan(since=NOON + timedelta(days=2))) == [2 * day + 4]
+    assert starts(scan(since=NOON + timedelta(days=2), replace=True)) == [2 * day + 4]
 
 
 def test_damaged_readings_are_made_again(scan, tree, tmp_path):
@@ -257,8 +262,7 @@ def test_an_earlier_model_s_results_are_marked_and_teach_nothing(
         other.teach(stored, tmp_path / "labels.csv")
 
     normal = tmp_path_factory.getbasetemp() / "normal.mp4"
-    with pytest.raises(FolderError, match="another kind of model"):
-        oddframe.learn(normal, preset="amount-of-motion").scan(tree, tmp_path / "out")
+    oddframe.learn(normal, preset="amount-of-motion").scan(tree, tmp_path / "out")
     assert starts(read_scan(tmp_path / "out")) == [4]
 
 

@@ -12,6 +12,7 @@ from oddframe.footage.selection import Selection
 from oddframe.progress import SILENT, Progress
 from oddframe.results.scan import Scan
 from oddframe.scanning.archive import Request, scan_archive
+from oddframe.scanning.earlier import Earlier
 from oddframe.scanning.output import destination, publish
 from oddframe.scanning.settings import ScanSettings
 
@@ -22,24 +23,32 @@ def find(
     *,
     top: int = 10,
     media: bool = True,
+    replace: bool = False,
     fps: float | None = None,
     progress: Progress = SILENT,
     **chosen: Unpack[Chosen],
 ) -> Scan:
-    """The `top` strangest moments of footage that has no model, as events, worst first."""
+    """The `top` strangest moments of footage that has no model, as events, worst first.
+
+    Those of other footage that `out` holds stay among them, unless `replace` is given.
+    """
     if top < 1:
         raise UsageError(f"The top {top} moments are none; give 1 or more.")
     settings, selection = ScanSettings(fps=fps), Selection.parse(**chosen)
     clips = of_one_camera(footage, selection, progress)
     with destination(out) as (folder, scratch):
-        judges = appoint_judges(clips, fps, progress)
+        earlier = Earlier(folder.path if folder else None, clips, replace, progress)
+        judges = appoint_judges(earlier.clips, fps, progress)
         models = dict.fromkeys(by_camera(clips), judges)
         # Other footage makes other judges, so nothing that is finished can be taken over.
         fresh = Path(tempfile.mkdtemp(dir=scratch))
-        request = Request([], clips, selection, settings)
-        scan = scan_archive(models, request, None, fresh, None, progress)
-        scan.events = top_moments(scan, judges, top)
-        scan.give_ids()
-        scan.model = {"preset": judges.predictors.preset.name}
-        publish(models, scan, settings, folder, media, progress)
+        request = Request(
+            [], selection, settings, {"preset": judges.predictors.preset.name}, reuse=False
+        )
+        scan = scan_archive(models, request, earlier, fresh, None, progress)
+        judged = [clip for clip in scan.clips if not clip.outdated]
+        own = Scan(judged, [], since=selection.since, until=selection.until)
+        scan.events = top_moments(own, judges, top)
+        earlier.merge_events(scan, selection, worst_first=True)
+        publish(models, scan, settings, folder, earlier, media, progress)
     return scan

@@ -26,6 +26,7 @@ from oddframe.scanning.archive import Request, scan_archive
 from oddframe.scanning.batch import on_gpu
 from oddframe.scanning.candidates import Candidates, FromDetector, FromFiles, from_errors
 from oddframe.scanning.cluster import cluster
+from oddframe.scanning.earlier import Earlier
 from oddframe.scanning.feed import Feed
 from oddframe.scanning.findings import assemble
 from oddframe.scanning.localise import DETECTORS, Localising
@@ -46,6 +47,7 @@ class _Scans(ABC):
         maps: bool = False,
         quick: bool = False,
         keep_days: float | None = None,
+        replace: bool = False,
         localising: Localising | None = None,
         ray: str | None = None,
         fps: float | None = None,
@@ -54,6 +56,7 @@ class _Scans(ABC):
     ) -> Scan:
         """With `out`, also writes the scan folder and its report, and does only what is new there.
 
+        That folder keeps its other results, and the scan has them too, unless `replace` is given.
         With `localising`, events' boxes are those of the objects that were predicted worst.
         """
         settings, selection = ScanSettings(sensitivity, maps, fps, quick), Selection.parse(**chosen)
@@ -63,17 +66,17 @@ class _Scans(ABC):
             )
         roots = paths_of(footage)
         clips = find_clips(roots, selection, progress, as_one=isinstance(self, Model))
-        request = Request(roots, clips, selection, settings, keep_days)
-        models = self._by_camera(request.clips, selection)
-        boxing = self._localiser(localising, request.clips) if localising else None
+        request = Request(roots, selection, settings, self._identity(), keep_days)
+        models = self._by_camera(clips, selection)
         with destination(out) as (folder, scratch):
-            before = folder.path if folder else None
+            earlier = Earlier(folder.path if folder else None, clips, replace, progress)
+            boxing = self._localiser(localising, earlier.clips) if localising else None
             with cluster(ray, progress, on_gpu(models)) as workers:
-                scan = scan_archive(models, request, before, scratch, workers, progress)
-            scan.model = self._identity()
+                scan = scan_archive(models, request, earlier, scratch, workers, progress)
             if boxing:
                 scan = boxing(scan, progress=progress)
-            publish(models, scan, settings, folder, media, progress)
+            earlier.merge_events(scan, selection)
+            publish(models, scan, settings, folder, earlier, media, progress)
         return scan
 
     @abstractmethod

@@ -16,7 +16,7 @@ from oddframe.cli.options import (
     Timezone,
     Until,
 )
-from oddframe.cli.scan import finish
+from oddframe.cli.scan import Replace, finish
 from oddframe.cli.terminal import Bars
 
 
@@ -29,6 +29,7 @@ def find(
     until: Until = None,
     timezone: Timezone = None,
     clock_offset: ClockOffset = None,
+    replace: Replace = False,
     no_media: NoMedia = False,
     fps: Fps = None,
     as_json: AsJson = False,
@@ -42,6 +43,7 @@ def find(
             out,
             top=top,
             media=not no_media,
+            replace=replace,
             fps=fps,
             progress=progress,
             camera=camera,

@@ -31,6 +31,10 @@ if TYPE_CHECKING:
 LISTED = 20
 _CLOCK = "%Y-%m-%d %H:%M:%S"
 
+Replace = Annotated[
+    bool, typer.Option("--replace", help="Discard the results and clips that --out already holds.")
+]
+
 
 def scan(
     footage: FootagePaths,
@@ -50,6 +54,7 @@ def scan(
         float | None,
         typer.Option(metavar="DAYS", help="Keep the results of this many days, and drop the rest."),
     ] = None,
+    replace: Replace = False,
     quick: Annotated[
         bool, typer.Option("--quick", help="Do not decode spans whose key frames are alike.")
     ] = False,
@@ -91,6 +96,7 @@ def scan(
             localising=None if localising == Localising() else localising,
             quick=quick,
             keep_days=keep,
+            replace=replace,
             ray=ray,
             fps=fps,
             camera=camera,
@@ -105,6 +111,7 @@ def scan(
 
 def finish(result: "Scan", out: Path, as_json: bool) -> None:
     """Print a scan, and exit with a status that says whether all of it could be read."""
+    from oddframe.report.wording import counted
     from oddframe.results.folder import summary
 
     for note in list(dict.fromkeys(n for clip in result.clips for n in clip.coverage.notes))[:5]:
@@ -118,8 +125,14 @@ def finish(result: "Scan", out: Path, as_json: bool) -> None:
         say_json(summary(result) | {"report": out / "report.html"})
     else:
         _say_scan(result, out)
-    if not result.complete:
+    if count := len(result.missing_media):
+        tell(
+            f"The report is incomplete: the footage of {counted(count, 'event')} vanished before "
+            "the clips and pictures were made. Scan again once it is back."
+        )
+    if not result.all_read:
         tell("Some footage could not be read or found; the report names each part.")
+    if not result.complete:
         raise typer.Exit(SOME_FOOTAGE_UNREAD)
 
 
@@ -165,9 +178,9 @@ def _say_events(events: "list[Event]") -> None:
         headings = ["clip", "start", "end"]
         places = [(e.clip, timecode(e.start), timecode(e.start + e.seconds)) for e in events]
     say_table(
-        ["event", *headings, "peak", "reason"],
+        ["event", "id", *headings, "peak", "reason"],
         [
-            (e.number, *place, f"{e.peak:.2f}", e.reason)
+            (e.number, e.id, *place, f"{e.peak:.2f}", e.reason)
             for e, place in zip(events, places, strict=True)
         ],
     )

@@ -63,13 +63,14 @@ class EarlierMedia:
                     _link(old, new)
 
     def _name(self, event: Event) -> str:
-        return str(self._numbers.get(event.id, event.id))
+        numbered = event.id in self._numbers and not _is_any(_found(self._folder, event.id))
+        return str(self._numbers[event.id]) if numbered else event.id
 
 
 def stored_media(scan_folder: Path, event: Event) -> Media:
     """What a scan's folder holds of one of its events, in any format."""
     media = _found(scan_folder / MEDIA, event.id)
-    return media if media.files or media.stills else _found(scan_folder / MEDIA, str(event.number))
+    return media if _is_any(media) else _found(scan_folder / MEDIA, str(event.number))
 
 
 def write_media(
@@ -113,7 +114,10 @@ def write_reel_of(events: Iterable[Event], folder: Path) -> tuple[int, float]:
 
 def _will_do(earlier: EarlierMedia, scan: Scan, event: Event) -> bool:
     """A clip that shows footage which is gone is worth more than one that is up to date."""
-    return earlier.shows(scan, event) or bool(_partly_gone(scan, event) and earlier.of(event).files)
+    if earlier.shows(scan, event):
+        return True
+    media, damaged = earlier.of(event), any(c.coverage.problems for c in scan.clips_of(event))
+    return bool(media.files and (_partly_gone(scan, event) or (damaged and media.stills)))
 
 
 def _partly_gone(scan: Scan, event: Event) -> bool:
@@ -189,6 +193,10 @@ def _found(folder: Path, name: str) -> Media:
         files if _is_own_file(files.video) else None,
         {kind: path for kind, path in stills.items() if _is_own_file(path)},
     )
+
+
+def _is_any(media: Media) -> bool:
+    return bool(media.files or media.stills)
 
 
 def _is_own_file(path: Path) -> bool:

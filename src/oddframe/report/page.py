@@ -61,7 +61,7 @@ def write_report(
     """
     worst_first = sorted(scan.events, key=lambda event: -event.peak)
     folder.mkdir(parents=True, exist_ok=True)
-    at_hand = [e for e in worst_first if not all(clip.carried for clip in scan.clips_of(e))]
+    at_hand = [event for event in worst_first if _is_at_hand(scan, event)]
     wanted = at_hand[: MOST_WITH_MEDIA if media else 0]
     scan.missing_media = write_media(scan, wanted, folder / MEDIA, earlier, explain, fps, progress)
     tried, cards = {event.id for event in wanted}, []
@@ -72,6 +72,13 @@ def write_report(
     with_clips = [card.event for card in cards if card.media and card.media.files]
     page = _render(scan, cards, *write_reel_of(with_clips[:MOST_WITH_MEDIA], folder / MEDIA))
     (folder / "report.html").write_bytes(page.encode(errors="backslashreplace"))
+
+
+def _is_at_hand(scan: Scan, event: Event) -> bool:
+    """Whether this scan was given its footage, and has the model that judged it."""
+    clips = scan.clips_of(event)
+    whole = len({clip.recording for clip in clips}) == 1
+    return whole and not all(c.carried for c in clips) and not scan.clip(event.peak_clip).outdated
 
 
 def _card(scan: Scan, event: Event, media: Media | None) -> _Card:

@@ -1,20 +1,61 @@
 """Times and counts as the page says them."""
 
+from collections import defaultdict
 from datetime import date, datetime, tzinfo
 
+from oddframe.detection.findings import Notice
 from oddframe.footage.coverage import Problem
 from oddframe.results.scan import Scan
 
+_BLIND = {
+    "covered": "covered or in the dark",
+    "frozen": "frozen",
+    "blurred": "blurred",
+    "moved": "off its view",
+    "other camera": "off its view",
+}
+_MUCH_SHARE, _MUCH_S = 0.1, 600.0  # of a recording, or in all
+
 
 def headline(scan: Scan) -> str:
-    """It never gives the all-clear for footage that was not read."""
+    """It never gives the all-clear for footage that was not read, or in which little shows."""
     covered_s = sum(clip.coverage.covered_seconds for clip in scan.clips)
     if not covered_s and not scan.events:
         return "No footage could be read"
+    footage = f"{duration(covered_s)} {'of footage' if scan.all_read else 'that could be read'}"
     events = counted(len(scan.events), "event") if scan.events else "No events"
-    if scan.all_read:
-        return f"{events} in {duration(covered_s)} of footage"
-    return f"{events} in the {duration(covered_s)} that could be read"
+    found = f"{events} in {footage if scan.all_read else f'the {footage}'}"
+    if not (blind := _much_blind(scan)):
+        return found
+    cameras = {notice.camera for notice in blind}
+    who = f"{len(cameras)} cameras were" if len(cameras) > 1 else "the camera was"
+    if len(cameras) == 1 and all(cameras) and any(c.camera not in cameras for c in scan.clips):
+        who = f"camera {min(cameras)} was"
+    states = " or ".join(dict.fromkeys(_BLIND[notice.kind] for notice in blind))
+    blind_s = sum(map(_seconds, blind))
+    lasting = "all" if blind_s > 0.99 * covered_s else duration(blind_s)
+    if scan.events:
+        return f"{found}; {who} {states} for {lasting} of it"
+    rest = "" if lasting == "all" else "; nothing was found in the rest"
+    return f"{who[0].upper()}{who[1:]} {states} for {lasting} of the {footage}{rest}"
+
+
+def _much_blind(scan: Scan) -> list[Notice]:
+    """The notices of a camera that could not see, unless that was only for moments."""
+    blind = [notice for notice in scan.notices if notice.kind in _BLIND and notice.clip]
+    lengths, lost = defaultdict[str, float](float), defaultdict[str, float](float)
+    for clip in scan.clips:
+        lengths[clip.recording] += clip.coverage.seconds
+    for notice in blind:
+        lost[scan.clip(notice.clip).recording] += _seconds(notice)
+    much = any(seconds >= _MUCH_SHARE * lengths[name] for name, seconds in lost.items())
+    return blind if much or sum(lost.values()) >= _MUCH_S else []
+
+
+def _seconds(notice: Notice) -> float:
+    if notice.start_time and notice.end_time:
+        return (notice.end_time - notice.start_time).total_seconds()
+    return notice.end - notice.start
 
 
 def counted(count: int, noun: str) -> str:

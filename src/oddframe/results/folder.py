@@ -7,6 +7,7 @@ from a spreadsheet does no harm.
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -28,6 +29,7 @@ from oddframe.results.sheets import write_sheets
 
 FORMAT = 2
 READINGS = "readings"
+AFRESH = "Or scan into another folder, or add --replace to discard all that this one holds."
 
 # `row` indexes the scan's events and `clip` its clips; the rest are the fields of a Box.
 _BOX = np.dtype(
@@ -102,27 +104,33 @@ def write_scan(scan: Scan, folder: Path) -> None:
         file.write("\n  ]\n}\n")
 
 
-def read_scan(folder: Path, *, lazily: bool = False) -> Scan:
+def read_scan(folder: Path, *, lazily: bool = False, boxes: bool = True) -> Scan:
     """Unless `lazily`, a short scan's readings are read at once, and so checked."""
     try:
         folders.settle(folder)
         stored = _read_json(folder)
         index = _INDEX.validate_python(stored)
         clips = list(_read_clips(stored["clips"], unlinked(folder.absolute() / READINGS)))
+        if len({clip.name for clip in clips}) < len(clips):
+            raise ValueError("two clips have one name")
         named = {name for e in index.events for name in (e.clip, e.last_clip, e.peak_clip)}
         if not named <= {clip.name for clip in clips}:
             raise ValueError("an event is in a clip that was not scanned")
         ids = [event.id for event in index.events if event.id or stored["format"] > 1]
         if len({name for name in ids if re.fullmatch(ID_PATTERN, name)}) < len(ids):
             raise ValueError("the ids, which name files, are not as written")
-        events = _with_boxes(index.events, clips, folder / READINGS / "boxes.npy")
+        events = index.events
+        if boxes:
+            events = _with_boxes(events, clips, folder / READINGS / "boxes.npy")
         zone = parse_zone(index.zone) if index.zone else None
     except PermissionError as error:
         raise FolderError(
             f"Cannot read {error.filename} ({error.strerror}); ask its owner for access."
         ) from error
     except (*DAMAGE, IndexError, UsageError) as error:
-        raise FolderError(f"The scan in {folder} is damaged; scan the footage again.") from error
+        raise FolderError(
+            f"The scan in {folder} is damaged; restore its scan.json and {READINGS}/. {AFRESH}"
+        ) from error
     rest: dict[str, Any] = vars(index) | {"events": events, "zone": zone}
     scan = Scan(clips, **rest)
     if not lazily:
@@ -207,9 +215,7 @@ def _read_json(folder: Path) -> dict[str, Any]:
         raise FolderError(f"{folder} {cause}; name the folder that `oddframe scan --out` wrote.")
     stored = json.loads(path.read_bytes())
     if stored["format"] > FORMAT:
-        raise FolderError(
-            f"{folder} was written by a later release of oddframe; upgrade, or scan again."
-        )
+        raise FolderError(f"{folder} was written by a later release of oddframe; upgrade. {AFRESH}")
     return stored
 
 
@@ -224,12 +230,15 @@ def _read_clips(entries: list[dict[str, Any]], folder: Path) -> Iterator[Scanned
         ]
         if any(rows.start > rows.stop for rows in stored):
             raise ValueError("the rows make no sense")
+        maps = {}
+        with suppress(FolderError):  # Reading its rows will say so.
+            maps = stored[0].maps if stored else {}
         yield ScannedClip(
             listed.name,
             located(listed.path),
             _COVERAGE.validate_python(entry),
             stored,
-            stored[0].maps if stored else {},
+            maps,
             listed.camera,
             listed.start and listed.start.astimezone(zones[listed.zone or ""]),
             listed.start_from,

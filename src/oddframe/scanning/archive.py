@@ -3,7 +3,9 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 from oddframe.detection.findings import Notice
 from oddframe.errors import FootageError, UsageError
@@ -13,9 +15,10 @@ from oddframe.footage.recordings import Recording, join
 from oddframe.footage.selection import Selection
 from oddframe.model.trained import Trained
 from oddframe.progress import Progress
+from oddframe.report.wording import counted
 from oddframe.results.scan import Scan, ScannedClip
 from oddframe.scanning import batch
-from oddframe.scanning.earlier import Earlier, horizon, overlaps
+from oddframe.scanning.earlier import Earlier
 from oddframe.scanning.findings import assemble
 from oddframe.scanning.growing import Watch
 from oddframe.scanning.output import check_read
@@ -24,17 +27,18 @@ from oddframe.scanning.pieces import Scanner
 from oddframe.scanning.settings import ScanSettings
 from oddframe.scanning.spool import Spool
 from oddframe.scanning.staleness import stale_notices
-from oddframe.scanning.stamps import Stamps
+from oddframe.scanning.stamps import BROKE_OFF, Stamps
 from oddframe.scanning.workers import Workers
 
 
 @dataclass(frozen=True)
 class Request:
     roots: Sequence[Path]  # as the user named them
-    clips: Sequence[Clip]  # found there
     selection: Selection
     settings: ScanSettings
+    model: dict[str, Any]  # what the scan is to say of it
     keep_days: float | None = None
+    reuse: bool = True  # False where the model depends on the footage
 
     def __post_init__(self) -> None:
         if self.keep_days is not None and not 0 < self.keep_days < math.inf:
@@ -44,41 +48,41 @@ class Request:
 def scan_archive(
     models: Mapping[str, Trained],
     request: Request,
-    folder: Path | None,
+    earlier: Earlier,
     scratch: Path,
     workers: Workers | None,
     progress: Progress,
 ) -> Scan:
-    """`models` is by camera, and `folder` may hold an earlier scan.
+    """Scans `earlier.clips`; `models` is by camera. With no `workers`, this machine does the work.
 
-    With no `workers`, this machine does the work as suits it.
+    The result has all the earlier clips, but `earlier.merge_events` has yet to add their events.
     """
-    settings, selection = request.settings, request.selection
-    stamps = Stamps(models, settings)
-    earlier = Earlier(folder, models, stamps, progress)
-    listed = [clip for clip in request.clips if clip.camera in models]
-    unlisted = earlier.unlisted(request.roots, listed)
-    if request.keep_days and (oldest := horizon(listed, request.keep_days)):
-        # What --keep holds on to is not let go because this run asks for less.
-        listed += [clip.source for clip in unlisted if not clip.gone]
-        listed = _without_expired(listed, oldest.timestamp())
-        selection = replace(selection, since=oldest, until=None)
-    gone = [clip for clip in unlisted if clip.gone and overlaps(clip, selection)]
-    earlier.check_outdated(gone)
+    settings, stamps = request.settings, Stamps(models, request.settings)
+    earlier.mark_outdated(stamps if request.reuse else None, request.model)
+    listed, selection = _in_reach(models, request, earlier)
     waiting = [clip for clip in listed if clip.unfinished]
     clips = [clip for clip in listed if not clip.unfinished]
+    earlier.check_mendable(clips)
     watch, keys = Watch(clips), {clip.name: stamps.of(clip) for clip in clips}
-    finished = earlier.finished(clips, keys) | {clip.name: clip for clip in gone}
+    others = {c.name: c for c in earlier.neighbours(listed, models if request.reuse else ())}
+    finished = earlier.finished(clips, keys) | others
 
     def joined() -> list[Recording]:
         known = {name: clip.part for name, clip in finished.items()}
-        return join([*clips, *(clip.source for clip in gone)], settings.fps, known=known)
+        every = [*clips, *(clip.source for clip in others.values())]
+        return _that_reach(join(every, settings.fps, known=known), selection)
 
-    recordings = _that_reach(joined(), selection)
-    if again := {name for some in recordings for name in earlier.after_new_files(some, keys)}:
-        finished = {name: clip for name, clip in finished.items() if name not in again}
-        recordings = _that_reach(joined(), selection)
-    if count := len(finished) - len(gone):
+    recordings, count = joined(), len(finished)
+    for recording in recordings:
+        lead_in_s = models[recording.camera].predictors.lead_in_s
+        for name in earlier.after_new_files(recording, keys, lead_in_s):
+            if name in others:  # The next scan that is given it will read it again.
+                others[name].stamp = others[name].stamp.removesuffix(BROKE_OFF) + BROKE_OFF
+            else:
+                finished.pop(name, None)
+    if len(finished) < count:
+        recordings = joined()
+    if count := len(finished) - len(others):
         progress.note(f"{count:,} of {len(clips):,} files were scanned before.")
     scanned = batch.scan_recordings(
         Scanner(models, settings), recordings, keys, finished, Spool(scratch), workers, progress
@@ -86,22 +90,72 @@ def scan_archive(
     growing = [clip for clip in scanned if clip.name not in finished and watch.still_written(clip)]
     waiting += [clip.source for clip in growing]
     left_out = {clip.name for clip in growing}
-    kept = [earlier.in_place_of(clip) for clip in scanned if clip.name not in left_out]
-    kept = [clip for clip in kept if overlaps(clip, selection)]
-    if not kept:
+    kept = [
+        clip if clip.name in finished else earlier.better_of(clip)
+        for clip in scanned
+        if clip.name not in left_out and (earlier.has(clip.name) or _overlaps(clip, selection))
+    ]
+    _check_any([c for c in kept if c.gone or not c.carried], bool(waiting), selection)
+    scan = _assembled(models, kept, waiting, request, earlier)
+    scan.notices += _absent(models, earlier.clips, [*(c.source for c in kept), *waiting])
+    _tell_of_the_rest(scan, progress)
+    return scan
+
+
+def _in_reach(
+    models: Mapping[str, Trained], request: Request, earlier: Earlier
+) -> tuple[list[Clip], Selection]:
+    """The clips to scan and their span, once --keep has dropped what is too old."""
+    listed = [clip for clip in earlier.clips if clip.camera in models]
+    unlisted = earlier.unlisted(request.roots)
+    if not request.keep_days or not (oldest := _horizon(listed, request.keep_days)):
+        return listed, request.selection
+    selection = replace(request.selection, since=oldest, until=None)
+    earlier.drop(
+        lambda clip: (
+            (clip.camera in models or not selection.camera) and not _overlaps(clip, selection)
+        )
+    )
+    # What --keep holds on to is kept up to date, though this run asks for less.
+    listed += [clip.source for clip in unlisted if clip.start and clip.camera in models]
+    return _without_expired(listed, oldest.timestamp()), selection
+
+
+def _horizon(clips: Sequence[Clip], keep_days: float) -> datetime | None:
+    """Days count back from the newest footage, so a recorder that has stopped loses nothing."""
+    starts = [clip.start.timestamp() for clip in clips if clip.start]
+    if not starts:
+        return None
+    newest = min(datetime.fromtimestamp(max(starts), UTC), datetime.now(UTC))
+    return newest - timedelta(days=min(keep_days, 36_500))
+
+
+def _overlaps(clip: ScannedClip, selection: Selection) -> bool:
+    start, end = clip.clock(0.0), clip.clock(max(clip.coverage.seconds, 1e-3))
+    early = end and selection.since and end <= selection.since
+    late = start and selection.until and start >= selection.until
+    return not (early or late)
+
+
+def _check_any(clips: Sequence[ScannedClip], waiting: bool, selection: Selection) -> None:
+    if not (clips := [clip for clip in clips if _overlaps(clip, selection)]):
         cause = "is still being written" if waiting else f"is from {selection.span_in_words()}"
         raise FootageError(
             f"{'All' if waiting else 'None'} of the footage {cause}; try again later."
         )
-    earlier.check_outdated([clip for clip in kept if clip.name not in finished])
-    if count := sum(clip.outdated for clip in kept):
+    check_read(Scan(clips, []))
+
+
+def _tell_of_the_rest(scan: Scan, progress: Progress) -> None:
+    if count := sum(clip.carried and not clip.gone for clip in scan.clips):
         progress.note(
-            f"{count:,} of the files cannot be scanned again, and keep the results of an earlier "
-            "model or of other settings."
+            f"The results include {counted(count, 'other file')} from earlier scans into this "
+            "folder; --replace would drop those."
         )
-    scan = _assembled(models, kept, waiting, request)
-    scan.notices += _absent(models, request.clips, [*(c.source for c in kept), *waiting])
-    return scan
+    if count := sum(clip.outdated for clip in scan.clips):
+        progress.note(
+            f"The results of {counted(count, 'file')} are by an earlier model or other settings."
+        )
 
 
 def _without_expired(clips: Sequence[Clip], oldest: float) -> list[Clip]:
@@ -128,19 +182,27 @@ def _assembled(
     clips: list[ScannedClip],
     waiting: list[Clip],
     request: Request,
+    earlier: Earlier,
 ) -> Scan:
-    scan = assemble(models, clips)
-    check_read(scan)
+    judged = [clip for clip in clips if not clip.outdated]
+    found, asked = assemble(models, judged), request.selection
+    scan = Scan(earlier.with_the_rest(clips), [], model=request.model)
     scan.settings = asdict(request.settings) | {"keep_days": request.keep_days}
     scan.waiting = [clip.name for clip in waiting]
-    if any(clip.start for clip in clips):
-        scan.zone = request.selection.zone
+    if any(clip.start for clip in scan.clips):
+        scan.zone = asked.zone
         if request.keep_days is None:
-            scan.since, scan.until = request.selection.since, request.selection.until
-    events = filter(scan.asked_for, scan.events)
-    scan.events = [replace(event, number=number) for number, event in enumerate(events, 1)]
-    scan.notices = list(filter(scan.asked_for, scan.notices))
-    scan.unrecorded, scan.unwatched = periods(scan, waiting)
+            span = earlier.span_with(asked)
+            scan.since, scan.until = span.since, span.until
+    scan.events = list(filter(scan.asked_for, found.events))
+    notices = earlier.notices_apart_from({clip.name for clip in judged if clip.rows})
+    notices += filter(scan.asked_for, found.notices)
+    places = {clip.name: place for place, clip in enumerate(scan.clips)}
+    notices = [notice for notice in notices if notice.clip in places and notice.last_clip in places]
+    scan.notices = sorted(dict.fromkeys(notices), key=lambda notice: places[notice.clip])
+    scan.unrecorded, scan.unwatched = periods(
+        scan, waiting, models, None if request.keep_days else asked
+    )
     scan.notices += stale_notices(scan, models)
     return scan
 

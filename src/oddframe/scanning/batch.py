@@ -110,7 +110,7 @@ def _wanted(
         name = part.clip.name
         if name not in finished and not part.problem:
             # The end of the file before was judged without what has followed it since.
-            if before and not before.gone and not settings.maps:
+            if before and not before.gone and not before.outdated and not settings.maps:
                 shares.append((position - 1, _ending(before)))
             shares.append((position, Share(keys[name])))
         before = finished.get(name)

@@ -1,123 +1,288 @@
-"""What a scan takes over from the one that is in its folder."""
+"""What a scan takes over from the one that is in its folder: all that it does not make again."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from oddframe.errors import FolderError
+from oddframe.detection.findings import Notice
 from oddframe.footage.clips import Clip
+from oddframe.footage.coverage import Problem
 from oddframe.footage.recordings import Recording
-from oddframe.footage.s3 import exists
+from oddframe.footage.s3 import S3Path, exists
 from oddframe.footage.selection import Selection
-from oddframe.model.trained import Trained
 from oddframe.progress import Progress
-from oddframe.results.folder import read_scan
-from oddframe.results.scan import ScannedClip
-from oddframe.scanning.stamps import BROKE_OFF, Stamps
+from oddframe.results.scan import Scan, ScannedClip
+from oddframe.scanning.merging import merged_events, renamed
+from oddframe.scanning.opening import Opened, open_earlier, refusal
+from oddframe.scanning.pairing import free_name, is_same_footage, numbered_name, paired
+from oddframe.scanning.stamps import BROKE_OFF, Stamps, content_of
+
+_SHORTER = Problem("The file holds less than when it was scanned; those results are kept.")
 
 
 class Earlier:
-    """The clips of the scan in a folder, if it has one, by path."""
+    """The scan in a folder, if it has one, beside the `clips` that are to be scanned now.
+
+    `clips` come back under the names that they have in the folder. With `replacing`, only their
+    readings and their events' ids are taken over.
+    """
 
     def __init__(
-        self, folder: Path | None, models: Mapping[str, Trained], stamps: Stamps, progress: Progress
+        self, folder: Path | None, clips: Sequence[Clip], replacing: bool, progress: Progress
     ) -> None:
-        self._folder, self._models = folder, models
-        self._clips: dict[Path, ScannedClip] = {}
-        self._stamps: dict[Path, str] = {}  # also of those that gave nothing
-        if folder is None or not (folder / "scan.json").exists():
-            return
-        try:
-            scan = read_scan(folder, lazily=True)
-        except FolderError:
-            progress.note(f"The scan in {folder} cannot be read, so everything is scanned again.")
-            return
-        damaged = {bundle for bundle in scan.bundles if not bundle.is_sound()}
+        self._folder, self._progress, self.replacing = folder, progress, replacing
+        opened = open_earlier(folder, replacing) if folder else None
+        self._opened = opened or Opened(Scan([], []))
+        self._scan = scan = self._opened.scan
+        self._stamps = {(clip.path, clip.stamp) for clip in scan.clips}
+        self._clips = {clip.name: clip for clip in scan.clips}
+        self._damaged = {id(clip) for clip in self._opened.damaged}
+        self._judged_anew: set[str] = set()  # by another model, or with other settings
+        self._events, self._notices = scan.events, [n for n in scan.notices if n.clip]
+        pairs = paired(clips, scan.clips)
+        if replacing:
+            self._keep_only({old.name for old in pairs.values()})
+        self.clips = self._named(clips, pairs)
+
+    @property
+    def media_numbers(self) -> dict[str, int]:
+        return self._opened.media_numbers
+
+    def span_with(self, selection: Selection) -> Selection:
+        """From the start of all that was asked for in this folder to its end."""
+        scan, since, until = self._scan, selection.since, selection.until
+        if self.replacing or not scan.zone:
+            return selection
+        since = since and scan.since and min(since, scan.since)
+        return replace(
+            selection, since=since, until=until and scan.until and max(until, scan.until)
+        )
+
+    def mark_outdated(self, stamps: Stamps | None, model: Mapping[str, Any]) -> None:
+        """`model` is the new scan's account of it. With no `stamps`, nothing is up to date."""
+
+        def fingerprint(account: Mapping[str, Any], camera: str) -> object:
+            return account.get("cameras", {}).get(camera, account).get("fingerprint")
+
+        for clip in self._clips.values():
+            if stamps and clip.camera in stamps.cameras:
+                clip.outdated = stamps.is_outdated(clip.camera, clip.stamp)
+            else:
+                then, now = (fingerprint(m, clip.camera) for m in (self._scan.model, model))
+                clip.outdated |= not stamps or then != now
+
+    def unlisted(self, roots: Sequence[Path]) -> list[ScannedClip]:
+        """Notes which of the others are gone, and gives those that are still under the roots."""
+        roots, listed = [root.absolute() for root in roots], {clip.name for clip in self.clips}
+        taken, found = {clip.path.absolute() for clip in self.clips}, []
+        for clip in self._clips.values():
+            if clip.name not in listed:
+                inside = any(map(clip.path.is_relative_to, roots))
+                if inside or not isinstance(clip.path, S3Path):  # which may need other credentials
+                    clip.gone = clip.path in taken or not _is_there(clip)
+                found += [clip] if inside and not clip.gone else []
+        return found
+
+    def drop(self, expired: Callable[[ScannedClip], bool]) -> None:
+        """An event that reaches beyond them keeps all its clips."""
+        kept = {name for name, clip in self._clips.items() if not expired(clip)}
+        before = Scan([*self._clips.values()], [])
+        for event in self._events:
+            if event.last_clip in kept:
+                kept.update(clip.name for clip in before.clips_of(event))
+        self._keep_only(kept)
+
+    def check_mendable(self, listed: Sequence[Clip]) -> None:
+        """Before the long job: damaged readings must be of files that will be read again."""
+        names = {clip.name for clip in listed}
+        damaged = [clip for clip in self._clips.values() if id(clip) in self._damaged]
+        for clip in damaged:
+            if clip.name not in names:
+                self._check_sound(clip)
         if damaged:
-            progress.note(f"Some readings in {folder} are damaged, so their files are read again.")
-        for clip in scan.clips:
-            self._stamps[clip.path] = clip.stamp
-            if clip.rows and not any(rows.bundle in damaged for rows in clip.stored or ()):
-                clip.outdated = clip.camera not in models or stamps.is_outdated(
-                    clip.camera, clip.stamp
-                )
-                self._clips[clip.path] = clip
+            self._progress.note(
+                f"Some readings in {self._folder} are damaged, so their files are read again."
+            )
 
     def finished(self, clips: Sequence[Clip], keys: Mapping[str, str]) -> dict[str, ScannedClip]:
         """By name: those whose stamp is still the one in `keys`."""
         found = {}
         for clip in clips:
-            earlier = self._clips.get(clip.path.absolute())
-            if earlier and earlier.stamp == keys[clip.name]:
-                found[clip.name], earlier.gone, earlier.outdated = earlier, False, False
+            old = self._clips.get(clip.name)
+            if old and self._is_usable(old) and not old.outdated and old.stamp == keys[clip.name]:
+                old.gone, old.content = False, old.content or content_of(clip)
+                found[clip.name] = old
         return found
 
-    def after_new_files(self, recording: Recording, keys: Mapping[str, str]) -> Iterator[str]:
+    def neighbours(self, listed: Sequence[Clip], cameras: Collection[str]) -> list[ScannedClip]:
+        """The other clips of these cameras with which the listed ones make up recordings.
+
+        Footage of a time that the camera has footage of already is someone else's, and stays apart.
+        """
+        names, starts = {clip.name for clip in listed}, defaultdict[str, list[float]](list)
+        for clip in listed:
+            if clip.start:
+                insort(starts[clip.camera], clip.start.timestamp())
+        found: list[ScannedClip] = []
+        for clips in _by_recording([*self._clips.values()]):
+            others = [c for c in clips if c.name not in names and c.start and self._is_usable(c)]
+            free = [c for c in others if c.camera in cameras and not _clashes(c, starts[c.camera])]
+            if len(free) == len(others) or any(clip.name in names for clip in clips):
+                for old in free:
+                    old.carried = True
+                    insort(starts[old.camera], old.start.timestamp() if old.start else 0.0)
+                found += free
+        return found
+
+    def after_new_files(
+        self, recording: Recording, keys: Mapping[str, str], lead_in_s: float
+    ) -> Iterator[str]:
         """The clips that were judged without a file that has since appeared just before them."""
-        lead_in_s, reach_s = self._models[recording.camera].predictors.lead_in_s, -math.inf
+        reach_s = -math.inf
         for part in recording.parts:
-            if (key := keys.get(part.clip.name)) is None:
-                continue
-            if not self._stamps.get(part.clip.path.absolute(), "").startswith(key):
+            key, path = keys.get(part.clip.name), part.clip.path.absolute()
+            if key and not {(path, key), (path, key + BROKE_OFF)} & self._stamps:
                 reach_s = part.end + lead_in_s
             elif part.begin < reach_s:
                 yield part.clip.name
 
-    def in_place_of(self, clip: ScannedClip) -> ScannedClip:
-        """A file that can no longer be read keeps what it gave when it could."""
-        earlier = self._clips.get(clip.path.absolute())
-        if clip.rows or not clip.start or not earlier or earlier.name != clip.name:
-            return clip
-        earlier.recording, earlier.offset = clip.recording, clip.offset
-        earlier.gone = not exists(clip.path)
-        if not earlier.gone:
-            problems = dict.fromkeys([*earlier.coverage.problems, *clip.coverage.problems])
-            earlier.coverage.problems = list(problems)
-            stamp = earlier.stamp if earlier.outdated else clip.stamp
-            earlier.stamp = stamp.removesuffix(BROKE_OFF) + BROKE_OFF
-        return earlier
+    def has(self, name: str) -> bool:
+        return name in self._clips and not self.replacing
 
-    def unlisted(self, roots: Sequence[Path], listed: Sequence[Clip]) -> list[ScannedClip]:
-        """Those that the recorder has deleted since, or that were not asked for this time.
+    def better_of(self, new: ScannedClip) -> ScannedClip:
+        """For a file that was read again. One that gives less than before keeps what it gave."""
+        old = self._clips.get(new.name)
+        if old is None or not old.rows:
+            return new
+        sound = id(old) not in self._damaged
+        if not sound and not (new.rows and is_same_footage(replace(old, readings=[]), new)):
+            self._check_sound(old)
+        if sound and new.rows and not is_same_footage(old, new):
+            old.gone = True
+            self._rename({old.name: numbered_name(old.name, self._clips)})
+            return new
+        changed = new.coverage.problems or new.content != old.content != ""
+        less = changed and new.coverage.covered_seconds < old.coverage.covered_seconds - 1
+        if self.replacing or (new.rows and not less):
+            self._judged_anew |= {new.name} if old.outdated else set()
+            return new
+        self._check_sound(old)
+        old.recording, old.offset, old.gone = new.recording, new.offset, not exists(new.path)
+        if not old.gone:
+            problems = *old.coverage.problems, *(new.coverage.problems or [_SHORTER])
+            old.coverage.problems = list(dict.fromkeys(problems))
+            old.stamp = (old.stamp if old.outdated else new.stamp).removesuffix(BROKE_OFF)
+            old.stamp += BROKE_OFF
+        return old
 
-        Only clips with a clock outlive their files: others may just have been renamed.
-        """
-        roots = [root.absolute() for root in roots]
-        paths, names = {clip.path.absolute() for clip in listed}, {clip.name for clip in listed}
-        moments = {(clip.camera, clip.start.timestamp()) for clip in listed if clip.start}
-        kept = []
-        for path, clip in self._clips.items():
-            if path in paths or clip.name in names or clip.camera not in self._models:
-                continue
-            if clip.start and any(map(path.is_relative_to, roots)):
-                clip.gone = not exists(path)
-                moved = clip.gone and (clip.camera, clip.start.timestamp()) in moments
-                kept += [] if moved else [clip]
-        return kept
+    def with_the_rest(self, clips: Sequence[ScannedClip]) -> list[ScannedClip]:
+        """These and every other earlier clip, in the order of a Scan."""
+        names = {clip.name for clip in clips}
+        rest = [c for c in self._clips.values() if self.has(c.name) and c.name not in names]
+        rest = [clip for clip in rest if clip.rows or not clip.gone]
+        apart = _by_recording(rest)
+        for recording in apart:
+            for clip in recording:
+                self._check_sound(clip)
+                clip.carried, clip.recording = True, recording[0].name
+        if not any(clip.carried for clip in [*clips, *rest]):
+            return list(clips)
+        places = {name: place for place, name in enumerate(self._clips)}
 
-    def check_outdated(self, clips: Sequence[ScannedClip]) -> None:
-        """Events are made afresh from the readings, which takes a model with their channels."""
-        for clip in (clip for clip in clips if clip.outdated):
-            known = {c.name for c in self._models[clip.camera].predictors.preset.channels}
-            if not next(clip.pieces()).channels.keys() <= known:
-                raise FolderError(
-                    f"{self._folder} holds another kind of model's results for {clip.name}, which "
-                    "cannot be scanned again; name another folder, so that they are not lost."
-                )
+        def order(recording: list[ScannedClip]) -> tuple[bool, str, float]:
+            first = recording[0]
+            if first.start:
+                return False, first.camera, first.start.timestamp()
+            return True, "", places.get(first.name, math.inf)
+
+        return [c for some in sorted([*apart, *_by_recording(clips)], key=order) for c in some]
+
+    def notices_apart_from(self, judged: Collection[str]) -> list[Notice]:
+        """Those that the clips which were judged now cannot give again."""
+        return [n for n in self._notices if n.clip not in judged or n.last_clip not in judged]
+
+    def merge_events(self, scan: Scan, asked: Selection, worst_first: bool = False) -> None:
+        """Give the new scan's events their ids and numbers, and add the earlier ones that stay."""
+        span = Scan([], [], since=asked.since, until=asked.until)
+        judged_anew = {clip.name for clip in scan.clips} if self.replacing else self._judged_anew
+        names = {clip.name for clip in scan.clips}
+        before = [event for event in self._events if {event.clip, event.last_clip} <= names]
+        overruled = {
+            event.id
+            for event in before
+            if (self.replacing or span.asked_for(event))
+            and all(clip.name in judged_anew for clip in scan.clips_of(event))
+        }
+        events = merged_events(scan, before, overruled, self._opened.has_boxes)
+        if not self._opened.has_boxes and {*map(id, events)} & {*map(id, before)}:
+            raise refusal(self._folder, "its events' boxes")
+        if worst_first:
+            events.sort(key=lambda event: -event.peak)
+        scan.events = [replace(event, number=number) for number, event in enumerate(events, 1)]
+        scan.give_ids()
+        if not self.replacing and (count := len(overruled - {e.id for e in scan.events})):
+            self._progress.note(
+                f"{count:,} of the earlier events are none by this model and these settings."
+            )
+
+    def _named(self, clips: Sequence[Clip], pairs: Mapping[str, ScannedClip]) -> list[Clip]:
+        """A name stays with its footage, since labels go by it, unless the file is renamed."""
+        names = {
+            clip.name: old.name
+            for clip in clips
+            if (old := pairs.get(clip.name)) and not self.replacing
+            if old.path.name == clip.path.name
+        }
+        leaving = {old.name for name, old in pairs.items() if name not in names}
+        taken = self._clips.keys() - leaving
+        names |= {c.name: c.name for c in clips if c.name not in names and c.name not in taken}
+        taken |= {*names.values()}
+        for clip in clips:
+            if clip.name not in names:
+                taken.add(names.setdefault(clip.name, free_name(clip, taken)))
+        self._rename({old.name: names[n] for n, old in pairs.items() if old.name != names[n]})
+        return [c if names[c.name] == c.name else replace(c, name=names[c.name]) for c in clips]
+
+    def _rename(self, names: Mapping[str, str]) -> None:
+        for clip in [self._clips[name] for name in names]:
+            clip.name = names[clip.name]
+        self._clips = {clip.name: clip for clip in self._clips.values()}
+        self._events = [renamed(event, names) for event in self._events]
+        self._notices = [renamed(notice, names) for notice in self._notices]
+
+    def _keep_only(self, names: set[str]) -> None:
+        self._clips = {name: clip for name, clip in self._clips.items() if name in names}
+        self._events = [e for e in self._events if {e.clip, e.last_clip} <= names]
+        self._notices = [n for n in self._notices if {n.clip, n.last_clip} <= names]
+
+    def _is_usable(self, clip: ScannedClip) -> bool:
+        return bool(clip.rows) and id(clip) not in self._damaged
+
+    def _check_sound(self, clip: ScannedClip) -> None:
+        if id(clip) in self._damaged and not self.replacing:
+            raise refusal(self._folder, f"the readings of {clip.path}")
 
 
-def overlaps(clip: ScannedClip, selection: Selection) -> bool:
-    start, end = clip.clock(0.0), clip.clock(max(clip.coverage.seconds, 1e-3))
-    early = end and selection.since and end <= selection.since
-    late = start and selection.until and start >= selection.until
-    return not (early or late)
+def _is_there(clip: ScannedClip) -> bool:
+    """Another file may have come in its place since it went."""
+    if clip.gone and clip.content:
+        return exists(clip.path) and content_of(clip.source) == clip.content
+    return exists(clip.path)
 
 
-def horizon(clips: Sequence[Clip], keep_days: float) -> datetime | None:
-    """Days count back from the newest footage, so a recorder that has stopped loses nothing."""
-    starts = [clip.start.timestamp() for clip in clips if clip.start]
-    if not starts:
-        return None
-    newest = min(datetime.fromtimestamp(max(starts), UTC), datetime.now(UTC))
-    return newest - timedelta(days=min(keep_days, 36_500))
+def _by_recording(clips: Sequence[ScannedClip]) -> list[list[ScannedClip]]:
+    recordings = defaultdict(list)
+    for clip in clips:
+        recordings[clip.recording].append(clip)
+    return [*recordings.values()]
+
+
+def _clashes(clip: ScannedClip, starts: Sequence[float]) -> bool:
+    """Whether another file starts with it, or in its first half."""
+    start, half_s = clip.start.timestamp() if clip.start else 0.0, clip.coverage.seconds / 2
+    place = bisect_left(starts, start - min(half_s, 0.5))
+    return place < len(starts) and starts[place] < start + half_s

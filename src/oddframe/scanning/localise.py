@@ -69,7 +69,7 @@ def localise(
     clips = []
     boxed: dict[int, Event] = {}
     for clip, rows in zip(scan.clips, chosen, strict=True):
-        if not rows.any() and not clip.maps:
+        if clip.carried or (not rows.any() and not clip.maps):
             clips.append(clip)
             continue
         found = {}
@@ -87,7 +87,7 @@ def localise(
         scan,
         clips=clips,
         events=[
-            _rejoined(event, [boxed[id(part)] for part in own])
+            _rejoined(event, [boxed.get(id(part), part) for part in own])
             for event, own in zip(scan.events, parts, strict=True)
         ],
         settings=scan.settings | {"localising": asdict(settings)},
@@ -112,6 +112,8 @@ def _regions(row: int, boxes: Array, psnrs: Array, score: float) -> Array:
 
 
 def _chosen(clip: ScannedClip, events: list[Event], above: float) -> Flags:
+    if clip.carried:
+        return np.zeros(0, bool)
     chosen = clip.readings.scores > above
     for event in events:
         chosen[_rows(event, clip)] = True

@@ -16,6 +16,7 @@ from oddframe.report.media import EarlierMedia
 from oddframe.report.page import write_report
 from oddframe.results.folder import READINGS, write_scan
 from oddframe.results.scan import Scan
+from oddframe.scanning.earlier import Earlier
 from oddframe.scanning.explain import explain
 from oddframe.scanning.settings import ScanSettings
 
@@ -43,13 +44,13 @@ def publish(
     scan: Scan,
     settings: ScanSettings,
     folder: OutputFolder | None,
+    earlier: Earlier,
     media: bool,
     progress: Progress,
 ) -> None:
     if folder is None:
         scan.hold(math.inf)  # Its files are about to go.
         return
-    numbers: dict[str, int] = {}
     pictures = partial(explain, models, scan, settings)
     mapped = [(clip, clip.stored[0]) for clip in scan.clips if clip.maps and clip.stored]
     with folder.replace() as stage:
@@ -60,7 +61,9 @@ def publish(
             media=media,
             fps=settings.fps,
             progress=progress,
-            earlier=EarlierMedia(folder.path, numbers),
+            earlier=EarlierMedia(folder.path, earlier.media_numbers)
+            if media or not earlier.replacing
+            else None,
         )
         write_scan(scan, stage)
         for clip, _ in mapped:  # Windows will not move a file that is mapped into memory.

@@ -1,12 +1,13 @@
 """The clock time that a scan cannot speak for: what was not recorded, and what was not watched."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from statistics import median
 
 from oddframe.footage.clips import Clip
 from oddframe.footage.clock import later
 from oddframe.footage.recordings import JOINED_WITHIN_S
+from oddframe.footage.selection import Selection
 from oddframe.results.scan import Period, Scan, ScannedClip, fixed
 
 LEAST_GAP_S = 2.0  # Less can come of names that count whole seconds.
@@ -16,8 +17,13 @@ _BLIND = {"covered": "the lens was covered", "frozen": "the picture was frozen"}
 _LATELY, _LAG = timedelta(days=2), timedelta(minutes=15)
 
 
-def periods(scan: Scan, waiting: Sequence[Clip]) -> tuple[list[Period], list[Period]]:
-    """The unrecorded and the unwatched, by camera and time, within the span that was asked for."""
+def periods(
+    scan: Scan, waiting: Sequence[Clip], cameras: Container[str], asked: Selection | None
+) -> tuple[list[Period], list[Period]]:
+    """The unrecorded and the unwatched, by camera and time, within the scan's span.
+
+    This run looked for footage of these `cameras` in the span `asked`, which may be narrower.
+    """
     unrecorded: list[Period] = []
     unwatched = [
         Period(notice.camera, notice.start_time, notice.end_time, _BLIND[notice.kind])
@@ -30,7 +36,14 @@ def periods(scan: Scan, waiting: Sequence[Clip]) -> tuple[list[Period], list[Per
         clips = [clip for clip in scan.clips if clip.camera == camera and clip.start]
         files = list(_files(clips, [clip for clip in waiting if clip.camera == camera]))
         unwatched += [file for file in files if file.why]
-        unrecorded += _between(files, scan, newest)
+        if camera not in cameras:
+            unrecorded += _between(files, Scan([], []), None)
+        else:
+            unrecorded += _between(files, scan, newest)
+            if asked and asked.has_span:
+                unrecorded += _between(
+                    files, Scan([], [], since=asked.since, until=asked.until), None
+                )
         for clip in clips:
             unrecorded += [_in_clip(clip, *gap) for gap in clip.coverage.gaps]
             unwatched += [

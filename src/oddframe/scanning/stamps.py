@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from importlib.metadata import version
 
@@ -28,12 +28,21 @@ class Stamps:
             camera: _digest(f"{context} {fingerprint(model)}") for camera, model in models.items()
         }
 
+    @property
+    def cameras(self) -> Collection[str]:
+        return self._by_camera.keys()
+
     def of(self, clip: Clip) -> str:
-        return self._by_camera[clip.camera] + _digest(f"{clip.start} {state(clip)}")
+        return self._by_camera[clip.camera] + _of_file(clip)
 
     def is_outdated(self, camera: str, stamp: str) -> bool:
         """Whether another model, or other settings, made it."""
         return not stamp.startswith(self._by_camera[camera])
+
+
+def is_unchanged(clip: Clip, stamp: str) -> bool:
+    """Whether it is the very file that was read for this stamp, by whichever model."""
+    return stamp.endswith(_of_file(clip))
 
 
 def state(clip: Clip) -> str:
@@ -65,6 +74,10 @@ def content_of(clip: Clip) -> str:
     except (OSError, FootageError):
         return ""
     return digest.hexdigest()[:20]
+
+
+def _of_file(clip: Clip) -> str:
+    return _digest(f"{clip.start} {state(clip)}")
 
 
 def _digest(text: str) -> str:
