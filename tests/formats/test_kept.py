@@ -52,6 +52,13 @@ def test_the_scan_s_event_has_the_same_id_whenever_it_is_opened(kept):
     assert again.event(event.id) is again.event(1) is again.event("1")
 
 
+def test_a_later_scan_keeps_the_event_s_id_though_the_footage_has_moved(kept):
+    (before,) = scans.read_scan(kept / "scan").events
+    model = oddframe.load(kept / "model")
+    after = model.scan(kept / "footage", kept / "scan", media=False, timezone="UTC")
+    assert ([event.id for event in after.events], len(after.clips)) == ([before.id], 1)
+
+
 def test_the_store_opens_with_all_that_it_held(kept):
     with Store(kept / "store", ["webhook"]) as store:
         event = store.event(store.events()[0].id)

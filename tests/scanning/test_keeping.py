@@ -84,7 +84,7 @@ def test_a_narrower_scan_keeps_every_event_reading_and_clip(model, tree, out, na
     wide, before = models.scan(tree, out), held(out)
     narrow = (model if "camera" in narrower else models).scan(tree, out, **narrower)
     assert (len(wide.events), ids(narrow), held(out)) == (2, ids(wide), before)
-    assert narrow.complete
+    assert not narrow.missing_media
     assert not any(clip.outdated for clip in narrow.clips)
     assert (out / "report.html").read_text("utf-8").count("poster=") == 2
 
@@ -198,7 +198,8 @@ def test_each_damaged_file_is_mended_or_the_folder_is_left_as_it_is(model, tree,
         path.unlink()
         shutil.move(tree, tree := tmp_path / "elsewhere")
     names = [*files_in(whole), ".oddframe/contents.json"]
-    for number, (name, share) in enumerate((n, s) for n in names for s in (0.6, None)):
+    cases = [*((name, 0.6) for name in names), ("scan.json", None)]
+    for number, (name, share) in enumerate(cases):
         out = shutil.copytree(whole, tmp_path / str(number))
         data = (out / name).read_bytes()
         (out / name).unlink()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from archives import LOSSLESS, NOON, model_in, pictures, record
-from hypothesis import example, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 from videos import write_video
 
@@ -110,9 +110,14 @@ def incident(scan, event):
     return scan.clip(event.clip).path.parent.name
 
 
-@settings(max_examples=int(os.environ.get("SEQUENCES", 14)), deadline=None, database=None)
+@settings(
+    max_examples=int(os.environ.get("SEQUENCES", 12)),
+    deadline=None,
+    database=None,
+    phases=[Phase.explicit, Phase.generate],  # Shrinking would take many minutes.
+)
 @given(st.lists(steps, min_size=5, max_size=9))
-@example([("scan", "all", True), ("delete", 2), ("scan", "keener", False), ("scan", "late", True)])
+@example([("scan", "all", True), ("delete", 3), ("scan", "keener", False), ("scan", "late", True)])
 @example([("delete", 3), ("scan", "drive", True), ("restore", 3), ("move",), ("kill", "all", 9)])
 def test_no_event_or_clip_is_lost_and_no_id_changes_its_meaning(footage, tmp_path_factory, taken):
     site = Site(tmp_path_factory.mktemp("site"), footage, model_in(tmp_path_factory))

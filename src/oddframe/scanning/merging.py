@@ -32,7 +32,7 @@ def merged_events(
             continue
         if not all(clip.rows and not clip.outdated for clip in scan.clips_of(old)):
             # Part of it cannot be judged again, so the new one is only a piece of it.
-            if frames.holds(old, event):
+            if frames.holds(old, event, give_s=_NEAR_S):
                 outcome[id(event)] = None
         elif old.id not in found_again and (old.id not in overruled or frames.alike(old, event)):
             found_again.add(old.id)
@@ -86,9 +86,10 @@ class _Frames:
         """Where events have merged or split, the id stays with the peak."""
         return abs(self._peak(old) - self._peak(event)), -self._share(old, event)
 
-    def holds(self, old: Event, event: Event) -> bool:
+    def holds(self, old: Event, event: Event, give_s: float = 0.0) -> bool:
         (first, last), (start, end) = self.span(old), self.span(event)
-        return first <= start and end <= last
+        give = give_s * self._scan.clip(event.clip).coverage.fps
+        return first - give <= start and end <= last + give
 
     def alike(self, old: Event, event: Event) -> bool:
         """An event that lasts all day is not every incident of that day."""
