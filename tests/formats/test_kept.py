@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 
 import oddframe
+from oddframe.demo.scene import render
 from oddframe.live.store import Store, TimedBox, schema
 from oddframe.model import folder as models
+from oddframe.report.media import stored_media
 from oddframe.results import folder as scans
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.zip"))
@@ -57,6 +59,17 @@ def test_a_later_scan_keeps_the_event_s_id_though_the_footage_has_moved(kept):
     model = oddframe.load(kept / "model")
     after = model.scan(kept / "footage", kept / "scan", media=False, timezone="UTC")
     assert ([event.id for event in after.events], len(after.clips)) == ([before.id], 1)
+
+
+def test_media_that_format_1_named_by_number_stay_with_their_event(light_model, film, tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "with-media/scan1.zip", out := tmp_path / "scan")
+    (event,) = scans.read_scan(out).events
+    assert stored_media(out, event).files.video == out / "media/event-1.mp4"
+    before = {path.relative_to(out): path.read_bytes() for path in out.rglob("event-1*")}
+    after = light_model.scan(film(render(2)), out, media=False)
+    assert (after.event(event.id), len(before)) == (event, 6)
+    for path, content in before.items():
+        assert (out / str(path).replace("event-1", f"event-{event.id}")).read_bytes() == content
 
 
 def test_the_store_opens_with_all_that_it_held(kept):
