@@ -20,7 +20,6 @@ from oddframe.export.folder import write_export
 from oddframe.export.passage import of_event, of_span
 from oddframe.folders import claim
 from oddframe.footage.clips import find_clips
-from oddframe.footage.clock import later
 from oddframe.footage.selection import Selection
 from oddframe.results.folder import write_scan
 from oddframe.results.scan import Scan
@@ -60,7 +59,7 @@ def span(scan, since, until, camera=None):
 def test_an_event_is_joined_across_seams_with_its_sound(tmp_path, suffix, sound, kept_as):
     scan = recorded(tmp_path, suffix, sound)
     record, files = export(of_event(scan, 1, 1), tmp_path / "out")
-    assert files["original"].name == f"drive_2026-11-01_22-00-03-original{kept_as}"
+    assert files["original"].name == f"drive_2026-11-01_22-00-02-original{kept_as}"
     original = numbers(files["original"])
     assert original == list(range(10, 10 + len(original)))
     assert 47 <= original[-1] <= 49
@@ -78,7 +77,7 @@ def test_the_packets_are_the_recorders_own_and_the_sources_are_hashed(tmp_path):
     record, files = export(span(scan, "22:00:00", "22:00:08"), tmp_path / "out")
     sources = [clip.path for clip in scan.clips[:2]]
     assert packets(files["original"]) == packets(sources[0]) + packets(sources[1])
-    sums, written = (tmp_path / "out" / name for name in record["records"])
+    sums, written, _ = (tmp_path / "out" / name for name in record["records"])
     assert sums.read_text() == "".join(
         f"{hashlib.sha256(path.read_bytes()).hexdigest()}  drive/{path.name}\n" for path in sources
     )
@@ -106,17 +105,17 @@ def test_any_kind_of_recording_gives_an_original_and_a_plain_copy(tmp_path, form
     assert set(range(13, 22)) <= set(kept) <= set(range(10, 30))
 
 
-def test_a_span_closes_its_gaps_and_a_change_of_encoding_begins_another_original(tmp_path):
+def test_a_change_of_encoding_begins_another_original(tmp_path):
     clips = [filmed(tmp_path / f"{n}.mp4", 2, first=10 * n, name=str(n)) for n in range(3)]
     write_video(clips[2].path, numbered(10, (192, 128), first=20), FPS)
-    for number, clip in enumerate(clips):
-        timed(clip, later(START, 600 * number))
-    record, files = export(span(Scan(clips, []), "21:00", "23:00"), tmp_path / "out")
-    assert numbers(files["playable"]) == list(range(30))
+    scan = Scan(in_a_row(clips, START), [])
+    record, files = export(span(scan, "21:00", "23:00"), tmp_path / "out")
+    assert (numbers(files["playable"]), record["gaps"]) == (list(range(30)), [])
     assert [source["plays_at"] for source in record["sources"]] == [0, 2, 4]
     first, second = (tmp_path / "out" / file["file"] for file in record["files"][1:3])
     assert (numbers(first), numbers(second)) == (list(range(20)), list(range(20, 30)))
     assert shown(first)[0][-1] == pytest.approx(3.8)
+    assert second.name == "drive_2026-11-01_22-00-04-original.mp4"
 
 
 def test_frames_have_no_packets_but_are_hashed(tmp_path):
@@ -137,7 +136,7 @@ def test_nothing_is_replaced_and_an_export_is_not_taken_for_footage(tmp_path):
 def test_what_cannot_be_exported_is_named(tmp_path):
     clips = [timed(listed(tmp_path / c, 4, c), START, c) for c in ("drive", "gate")]
     scan = Scan(clips, [spanning(1, clips[0], 1, clips[0], 2)], zone=BERLIN)
-    with pytest.raises(UsageError, match="no event 2; its events are 1 to 1"):
+    with pytest.raises(UsageError, match=r"no event 2; .* from 1 to 1"):
         of_event(scan, 2, 0)
     with pytest.raises(UsageError, match=r"drive .* gate .* --camera"):
         span(scan, "22:00", "23:00")

@@ -1,5 +1,9 @@
 """`oddframe export`"""
 
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +16,13 @@ from oddframe.errors import UsageError
 _KINDS = {
     "playable": "plays anywhere",
     "original": "the recorder's own picture and sound",
+    "scan clip": "the scan's own small clip, as the footage is gone",
     "still": "the strangest moment",
+}
+_RECORDS = {
+    ".txt": "the source files' SHA-256",
+    ".json": "times, gaps, sources and checksums",
+    ".sha256": "check the files above with sha256sum -c",
 }
 
 
@@ -22,7 +32,7 @@ def export(
         Path, typer.Option(metavar="DIR", help="Where to write. Nothing in it is replaced.")
     ],
     event: Annotated[
-        int | None, typer.Option(metavar="N", help="The event's number in the report.")
+        str | None, typer.Option(metavar="ID|N", help="The event's id, or its number.")
     ] = None,
     pad: Annotated[
         float, typer.Option(metavar="SECONDS", help="Footage to add on either side of the event.")
@@ -37,6 +47,9 @@ def export(
     timezone: Annotated[
         str | None, typer.Option(metavar="ZONE", help="Of the span. The default is the scan's.")
     ] = None,
+    clock: Annotated[
+        bool, typer.Option("--clock", help="Draw the date and time below the playable copy.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Write an event or a span of clock time as files to hand to someone else."""
@@ -45,6 +58,7 @@ def export(
     from oddframe.footage.selection import Selection
     from oddframe.report.wording import counted, duration
     from oddframe.results.folder import read_scan, to_json
+    from oddframe.scanning.stamps import content_of
 
     if event is not None and (since or until):
         raise UsageError("Give either --event or a span with --since and --until, not both.")
@@ -53,19 +67,31 @@ def export(
         passage = of_span(scanned, Selection.parse(camera, since, until, timezone or scanned.zone))
     else:
         passage = of_event(scanned, event, pad)
-    if changed := passage.changed_since((scan / "scan.json").stat().st_mtime):
-        tell(f"{changed[0]} was written after the scan; check that the export shows what you want.")
-    with Bars() as progress:
-        record = write_export(passage, out, scanned.settings.get("fps"), progress)
+    passage = passage.checked(scanned, scan, content_of)
+    with _tidying_when_stopped(), Bars() as progress:
+        record = write_export(passage, out, scanned.settings.get("fps"), progress, clock=clock)
     if as_json:
         print(to_json({"folder": out} | record, indent=1))
     else:
-        sources = counted(len(record["sources"]), "file")
-        say(f"Exported {duration(record['seconds'])} from {sources} to {out}:")
+        scan_clips = {span["event"] for span in record["from_scan_clips"]}
+        amounts = (len(record["sources"]), "file"), (len(scan_clips), "scan clip")
+        sources = " and ".join(counted(*amount) for amount in amounts if amount[0])
+        gaps = f", with {counted(len(record['gaps']), 'gap')}," if record["gaps"] else ""
+        say(f"Exported {duration(record['footage_seconds'])} from {sources}{gaps} to {out}:")
         rows = [(file["file"], _KINDS[file["kind"]]) for file in record["files"]]
-        purposes = "the source files' SHA-256", "times, sources and checksums"
-        say_table(["File", "What it is"], [*rows, *zip(record["records"], purposes, strict=True)])
-    for problem in record["problems"]:
-        tell(problem)
+        rows += [(name, _RECORDS[Path(name).suffix]) for name in record["records"]]
+        say_table(["File", "What it is"], rows)
+    for message in record["notes"] + record["problems"]:
+        tell(message)
     if record["problems"]:
         raise typer.Exit(SOME_FOOTAGE_UNREAD)
+
+
+@contextmanager
+def _tidying_when_stopped() -> Iterator[None]:
+    """SIGTERM would otherwise end the process before it deletes its unfinished files."""
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -1,11 +1,15 @@
 """Which seconds of which files an event or a span of clock time comes to."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import datetime
+from pathlib import Path
 
 from oddframe.detection.findings import Event
 from oddframe.errors import FootageError, UsageError
+from oddframe.export.scan_clips import ScanClip
 from oddframe.footage.cameras import one_camera
+from oddframe.footage.clips import Clip
 from oddframe.footage.selection import Selection
 from oddframe.report.overview import period_in_words
 from oddframe.results.scan import Scan, ScannedClip
@@ -27,36 +31,37 @@ class Passage:
     pieces: list[Piece]
     still: tuple[ScannedClip, float]  # the strangest moment
     event: Event | None = None
+    asked: tuple[datetime, datetime] | None = None  # the span, which may have less footage
+    scan_clips: tuple[ScanClip, ...] = ()  # in order of time
+    changed: frozenset[str] = frozenset()  # clips whose files now hold something else
+    touched: tuple[str, ...] = ()  # clips whose files may, as far as an old scan can tell
 
-    @property
-    def start_time(self) -> datetime | None:
-        return self.pieces[0].clip.clock(self.pieces[0].start)
+    def checked(self, scan: Scan, folder: Path, content_of: Callable[[Clip], str]) -> "Passage":
+        """With what has become of its files, which cards reuse, and with the scan's own clips."""
+        clips = [piece.clip for piece in self.pieces if piece.clip.path.is_file()]
+        scanned_at = (folder / "scan.json").stat().st_mtime
+        changed = {
+            c.name for c in clips if c.content and content_of(c.source) not in (c.content, "")
+        }
+        touched = [c.name for c in clips if not c.content and c.path.stat().st_mtime > scanned_at]
+        recordings = {piece.clip.recording for piece in self.pieces}
+        events = [event for event in scan.events if scan.clip(event.clip).recording in recordings]
+        own = [self.event] if self.event else events  # Another incident is not handed on unasked.
+        kept = filter(None, (ScanClip.of(scan, folder, event) for event in own))
+        scan_clips = tuple(sorted(kept, key=lambda clip: clip.parts[0]))
+        return replace(
+            self, scan_clips=scan_clips, changed=frozenset(changed), touched=tuple(touched)
+        )
 
-    @property
-    def end_time(self) -> datetime | None:
-        return self.pieces[-1].clip.clock(self.pieces[-1].end)
 
-    def changed_since(self, moment: float) -> list[str]:
-        """The clips whose files were written after that Unix time. Cards reuse their files."""
-        clips = (piece.clip for piece in self.pieces)
-        return [c.name for c in clips if c.path.is_file() and c.path.stat().st_mtime > moment]
-
-
-def of_event(scan: Scan, number: int, padding_s: float) -> Passage:
+def of_event(scan: Scan, id_or_number: str | int, padding_s: float) -> Passage:
     if not 0 <= padding_s <= 86400:
         raise UsageError(f"--pad is given as {padding_s}; give seconds, from 0 to 86400.")
-    event = next((event for event in scan.events if event.number == number), None)
-    if event is None:
-        numbers = [event.number for event in scan.events]
-        raise UsageError(
-            f"The scan has no event {number}; its events are {min(numbers)} to {max(numbers)}."
-            if numbers
-            else "The scan has no events; export a span with --since and --until."
-        )
+    event = scan.event(id_or_number)
     first, last = scan.clip(event.clip), scan.clip(event.last_clip)
     start = first.offset + event.start - padding_s
     # An event's end is when its last frame begins.
-    end = last.offset + event.end + max(padding_s, 0.5 / (last.coverage.fps or 1))
+    end = last.offset + event.end + max(padding_s, 0.5 / max(last.coverage.fps, 5))
     pieces = [
         piece
         for clip in scan.clips
@@ -95,7 +100,7 @@ def of_span(scan: Scan, selection: Selection) -> Passage:
             f"it runs from {period_in_words(scan)}."
         )
     _, seconds, clip = max(map(_strangest, pieces), key=lambda found: found[0])
-    return Passage(pieces, (clip, seconds))
+    return Passage(pieces, (clip, seconds), asked=(selection.since, selection.until))
 
 
 def _piece(clip: ScannedClip, start: float, end: float) -> Piece | None:

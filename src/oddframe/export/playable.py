@@ -1,79 +1,167 @@
-"""A copy that plays anywhere, H.264 and AAC in MP4, and a still. Nothing is drawn on either."""
+"""A copy that plays anywhere, H.264 and AAC in MP4, and a still."""
 
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from oddframe.arrays import Picture
 from oddframe.errors import FootageError
+from oddframe.export import captions
 from oddframe.export.packets import open_sound
-from oddframe.export.passage import Piece
+from oddframe.export.passage import Passage, Piece
+from oddframe.export.scan_clips import ScanClip
+from oddframe.export.shots import Shot, Shots, geometry_for, instant, why_missing
 from oddframe.footage.coverage import Coverage
-from oddframe.footage.frame import Geometry
-from oddframe.footage.reader import Reader
+from oddframe.footage.reader import Reader, probe
 from oddframe.progress import Progress
 from oddframe.report.pictures import resized, write_jpeg
 from oddframe.report.video import Encoder
+from oddframe.report.wording import duration
 from oddframe.results.scan import ScannedClip
 
 _LARGEST = (1920, 1080)  # Older phones and televisions play no more.
 _NARROWEST = 320
-_FASTEST_FPS = 60
+_CARD_S = 3.0
+_STAND_IN = "The scan's clip; the recording is gone"
+
+
+@dataclass
+class Run:
+    """Frames that follow each other, from one file. Its seconds are those of `clip`."""
+
+    clip: ScannedClip
+    start: float
+    end: float
+    frames: range
+    plays_at: float
+    stand_in: ScanClip | None
+
+
+@dataclass(frozen=True)
+class Gap:
+    before: Run
+    after: Run
+    seconds: float
+    why: str
+    plays_at: float  # where its card begins
 
 
 @dataclass
 class Played:
     seconds: float = 0.0
-    places: dict[str, float] = field(default_factory=dict)  # when each clip's piece begins
-    frames: dict[str, range] = field(default_factory=dict)  # of each clip
+    runs: list[Run] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    strangest: Shot | None = None  # the nearest that there is to the passage's still
     problems: list[str] = field(default_factory=list)
 
 
 def write_playable(
-    pieces: list[Piece], path: Path, fps: float | None, progress: Progress
+    passage: Passage, path: Path, fps: float | None, clock: bool, progress: Progress
 ) -> Played:
-    """Exactly the pieces. Gaps between files are closed."""
-    played = Played()
+    """Exactly the passage, with a card in place of each gap."""
+    pieces = passage.pieces
     coverage = next((p.clip.coverage for p in pieces if p.end), pieces[0].clip.coverage)
-    size = _size(coverage, _LARGEST)
-    rate = min(coverage.fps or 25, _FASTEST_FPS)
-    with closing(Encoder(path, size, rate, crf=20, sound=any(map(_has_sound, pieces)))) as encoder:
+    room = captions.TALLEST_LINE if clock else 0
+    size = _size(coverage, (_LARGEST[0] - room, _LARGEST[1] - room))
+    shots = Shots(passage, size, fps)
+    sounded = {piece.clip.name for piece in pieces if _has_sound(piece)} - passage.changed
+    with closing(_Player(passage, path, size, shots.rate(), clock, bool(sounded))) as player:
         for piece in pieces:
-            _add(piece, encoder, size, fps, played)
+            with ExitStack() as stack:
+                sound = (
+                    stack.enter_context(open_sound(piece)) if piece.clip.name in sounded else None
+                )
+                for shot in stack.enter_context(closing(shots.of(piece))):
+                    place_s = player.show(shot) - shot.seconds
+                    if sound and not shot.stand_in:
+                        for heard in sound.between(player.played.runs[-1].start, shot.end):
+                            player.encoder.add_sound(heard.packet, heard.offset_to(place_s))
             progress.advance(piece.end - piece.start)
-    return played
+    player.played.problems = list(dict.fromkeys(shots.problems))
+    return player.played
 
 
-def write_still(clip: ScannedClip, seconds: float, path: Path, fps: float | None) -> bool:
-    """At the source's full size. False if that moment can no longer be read."""
-    size = _size(clip.coverage, (16384, 16384))
-    reader = Reader(clip.source, _geometry(clip.coverage, size), fps=fps, start_s=seconds)
+def write_still(shot: Shot, path: Path, fps: float | None) -> None:
+    """At the source's full size."""
+    picture = shot.frame.picture
+    if shot.stand_in:
+        picture = resized(picture, _size(shot.clip.coverage, (max(picture.shape),) * 2))
+        write_jpeg(path, captions.label(picture, _STAND_IN), quality=95)
+        return
+    source, size = shot.clip.source, _size(shot.clip.coverage, (16384, 16384))
+    reader = Reader(source, geometry_for(probe(source, fps), size), fps=fps, start_s=shot.seconds)
     with closing(iter(reader)) as frames:
-        if frame := next(frames, None):
-            write_jpeg(path, resized(frame.picture, size), quality=95)
-    return frame is not None
+        write_jpeg(path, resized(next(frames, shot.frame).picture, size), quality=95)
 
 
-def _add(
-    piece: Piece, encoder: Encoder, size: tuple[int, int], fps: float | None, played: Played
-) -> None:
-    clip, place_s = piece.clip, None
-    geometry = _geometry(clip.coverage, size)
-    reader = Reader(clip.source, geometry, fps=fps, start_s=piece.start, end_s=piece.end)
-    step_s = 1 / (clip.coverage.fps or 25)
-    with ExitStack() as stack:
-        sound = stack.enter_context(open_sound(piece)) if _has_sound(piece) else None
-        for frame in stack.enter_context(closing(iter(reader))):
-            if place_s is None:
-                first, place_s = frame, played.seconds - frame.seconds
-                played.places[clip.name] = played.seconds
-            encoder.add(resized(frame.picture, size), place_s + frame.seconds)
-            played.seconds = place_s + frame.seconds + step_s
-            played.frames[clip.name] = range(first.index, frame.index + 1)
-            for heard in sound.between(first.seconds, frame.seconds + step_s) if sound else ():
-                encoder.add_sound(heard.packet, heard.offset_to(place_s))
-    played.problems += [f"{clip.name}: {problem.message}" for problem in reader.coverage.problems]
-    if reader.coverage.ended and reader.coverage.seconds < piece.end - 1:
-        played.problems.append(f"{clip.name} is shorter than when it was scanned.")
+class _Player:
+    """Puts shots one after the other, and notes what plays where."""
+
+    def __init__(
+        self,
+        passage: Passage,
+        path: Path,
+        size: tuple[int, int],
+        rate: float,
+        clock: bool,
+        sound: bool,
+    ) -> None:
+        self.played = Played()
+        self._passage, self._size, self._rate, self._clock = passage, size, rate, clock
+        height = size[1] + (captions.line_height(size[0]) if clock else 0)
+        self.encoder = Encoder(path, (size[0], height), rate, crf=20, sound=sound)
+        self._latest: Shot | None = None
+
+    def show(self, shot: Shot) -> float:
+        """Gives the second at which it plays."""
+        played, latest = self.played, self._latest
+        if latest and shot.follows_gap(latest):
+            self._show_gap(latest, shot)
+        elif latest and latest.clip is shot.clip and latest.stand_in is shot.stand_in:
+            played.seconds += shot.seconds_after(latest)
+        else:
+            self._begin_run(shot)
+        plays_at, run = played.seconds, played.runs[-1]
+        run.end, run.frames = shot.end, range(run.frames.start, shot.frame.index + 1)
+        picture = resized(shot.frame.picture, self._size)
+        if shot.stand_in:
+            picture = captions.label(picture, _STAND_IN)
+        self._add(picture, captions.moment_in_words(shot.clip, shot.seconds), shot.lasts_s)
+        played.strangest = min(played.strangest or shot, shot, key=self._from_still)
+        self._latest = shot
+        return plays_at
+
+    def close(self) -> None:
+        self.encoder.close()
+
+    def _from_still(self, shot: Shot) -> float:
+        return abs(instant(shot.clip, shot.seconds) - instant(*self._passage.still))
+
+    def _begin_run(self, shot: Shot) -> None:
+        frames = range(shot.frame.index, shot.frame.index)
+        run = Run(shot.clip, shot.seconds, shot.end, frames, self.played.seconds, shot.stand_in)
+        self.played.runs.append(run)
+
+    def _show_gap(self, before: Shot, after: Shot) -> None:
+        seconds, plays_at = after.seconds_after(before), self.played.seconds
+        why = why_missing(self._passage.pieces, before, after)
+        lines = [
+            f"GAP OF {duration(seconds)}",
+            f"from {captions.moment_in_words(before.clip, before.end)}",
+            f"to {captions.moment_in_words(after.clip, after.seconds)}",
+            why,
+        ]
+        card = captions.card(self._size, lines)
+        for _ in range(max(1, round(min(seconds, _CARD_S) * self._rate))):
+            self._add(card, "", 1 / self._rate)
+        self._begin_run(after)
+        runs = self.played.runs
+        self.played.gaps.append(Gap(runs[-2], runs[-1], seconds, why, plays_at))
+
+    def _add(self, picture: Picture, time: str, lasts_s: float) -> None:
+        shown = captions.with_line_below(picture, time) if self._clock else picture
+        self.encoder.add(shown, self.played.seconds)
+        self.played.seconds += lasts_s
 
 
 def _has_sound(piece: Piece) -> bool:
@@ -88,9 +176,3 @@ def _size(coverage: Coverage, largest: tuple[int, int]) -> tuple[int, int]:
     sides = sorted((width, height), reverse=True)
     scale = min(-(-_NARROWEST // sides[0]), largest[0] / sides[0], largest[1] / sides[1])
     return 2 * max(1, round(width * scale / 2)), 2 * max(1, round(height * scale / 2))
-
-
-def _geometry(coverage: Coverage, size: tuple[int, int]) -> Geometry:
-    """Never above the source's size: the reader's scaling is made for shrinking."""
-    width, height = coverage.width or size[0], coverage.height or size[1]
-    return Geometry(min(size[0], width), min(size[1], height), _FASTEST_FPS)
