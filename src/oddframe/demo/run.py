@@ -39,7 +39,8 @@ def run_demo(out: Path, progress: Progress, *, keep_earlier: bool = True) -> tup
     learned = api.learn(footage / "normal.mp4", steps=STEPS, progress=progress)
     with claim(model, "model") as folder:
         learned.write(folder)
-    return learned.scan(footage / "today.mp4", scan, progress=progress), scan
+    scanned = learned.scan(footage / "today.mp4", scan, replace=not keep_earlier, progress=progress)
+    return scanned, scan
 
 
 def _counted(pictures: Iterable[Picture], progress: Progress) -> Iterator[Picture]:
