@@ -89,7 +89,8 @@ class Shelf:
     def add(self, **about: object) -> Version:
         numbers = [int(path.name) for path in self._folder.iterdir() if path.name.isdecimal()]
         version = Version.model_validate(about | {"number": max(numbers, default=0) + 1})
-        (self._stage / "version.json").write_text(version.model_dump_json(exclude={"in_use"}))
+        described = version.model_dump_json(exclude={"in_use"})
+        (self._stage / "version.json").write_text(described, "utf-8")
         self._stage.rename(self.folder(version))
         self._versions = [version, *self._versions]
         return version
@@ -97,7 +98,7 @@ class Shelf:
     def change(self, **changes: object) -> None:
         self.state = self.state.model_copy(update=changes)
         unfinished = self._folder / "state.part"
-        unfinished.write_text(self.state.model_dump_json())
+        unfinished.write_text(self.state.model_dump_json(), "utf-8")
         unfinished.replace(self._folder / "state.json")
 
     def prune(self) -> None:
