@@ -1,6 +1,9 @@
 import shutil
 
-from upkept import DAY, events_in, walkway
+import pytest
+from upkept import DAY, FPS, HOUR, events_in, walkway
+
+from oddframe.live.upkeep import episodes
 
 RUNNER, ANOTHER_RUNNER = (walkway(seed=seed, incident="runner") for seed in (1, 2))
 SCATTER = walkway(seed=3, incident="scatter")
@@ -13,6 +16,45 @@ def test_an_event_marked_normal_stops_alerting_and_another_kind_still_alerts(sit
     site.mark(event, "normal")
     assert not site.alerts(ANOTHER_RUNNER)
     assert site.alerts(SCATTER)
+
+
+def begin(site, pictures):
+    """Shows pictures until just after their event has begun, and gives the rest."""
+    ((start, end),) = events_in(site.keeper.model, pictures)
+    shown = round((start + 0.6) * FPS)
+    began = site.show(pictures[:shown], HOUR)
+    event = site.store.add_event("drive", began + start, site.now, 2.0, site.now, "fast")
+    site.keeper.keep_for_marks(event.id, event.start)
+    return event, pictures[shown:], began + end
+
+
+def finish(site, event, end):
+    site.store.update_event(event.id, end, event.peak, event.start, event.reason)
+    site.keeper.keep_for_marks(event.id, event.start, end)
+    site.keeper.apply_marks()
+
+
+@pytest.mark.parametrize("segment_s", [60, 1.5])
+def test_a_mark_pressed_early_covers_the_whole_event(site, monkeypatch, segment_s):
+    monkeypatch.setattr(episodes, "SEGMENT_S", segment_s)
+    event, rest, end = begin(site, RUNNER)
+    site.mark(event.id, "normal")
+    assert "Marks without effect" not in site.keeper.progress.message
+    site.show(rest)
+    finish(site, event, end)
+    assert not site.alerts(ANOTHER_RUNNER)
+    assert site.alerts(SCATTER)
+
+
+def test_a_mark_covers_what_follows_when_the_event_resumes(site):
+    event, rest, end = begin(site, RUNNER)
+    finish(site, event, site.now)
+    site.mark(event.id, "normal")
+    assert site.alerts(ANOTHER_RUNNER)
+    site.keeper.keep_for_marks(event.id, event.start)
+    site.show(rest)
+    finish(site, event, end)
+    assert not site.alerts(ANOTHER_RUNNER)
 
 
 def test_a_mark_pardons_neither_the_other_direction_nor_a_far_higher_speed(site):

@@ -1,10 +1,11 @@
 """The frames of each event as the detector saw them, kept in case the operator marks it."""
 
+import math
 import shutil
 from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from oddframe.model.trained import Trained
 from oddframe.report.video import Encoder
 
 LEAD_S = 28.0  # what is left behind is reported 15 s late, and must be seen to arrive
-LONGEST_S = 60.0
+SEGMENT_S, MOST_SEGMENTS = 60.0, 10  # A long event has several files, each with its own lead.
 AFTERMATH_S = 25.0  # An event that has ended goes on again if it has left something behind.
 _MOST_OPEN = 3  # so that a flood of events cannot slow the camera down
 _CATCH_UP = 4  # frames written for each new one, so that an event's start holds nothing up
@@ -37,7 +38,8 @@ class Episode:
     mark: Mark
     start: float
     end: float
-    path: Path | None  # None if its frames are not kept
+    path: Path | None  # of its first segment; None if its frames are not kept
+    later: tuple[Path, ...] = ()  # its other segments
 
     def reader(self, model: Trained) -> Reader:
         assert self.path
@@ -53,11 +55,19 @@ class Episode:
         """In seconds of its file."""
         assert self.path
         began = start_of(self.path)
-        return self.start - began, self.end - began
+        return self.start - began, min(self.end - began, LEAD_S + SEGMENT_S)
 
     def sightings(self, model: Trained, cache: Path) -> Array:
         """`cache` is a folder that belongs to this model."""
-        path = cache / f"{self.id}-{self.end - self.start:.0f}s.npy"
+        segments = [replace(self, path=path) for path in (self.path, *self.later)]
+        found = [segment._sightings_in_file(model, cache) for segment in segments]
+        return np.array([row for rows in found for row in rows], np.float32)
+
+    def _sightings_in_file(self, model: Trained, cache: Path) -> Array:
+        assert self.path
+        # With the size, since a segment is written again if the event goes on at once.
+        name = f"{self.id}-{self.path.stem}-{self.path.stat().st_size}-{self.span[1]:.1f}s.npy"
+        path = cache / name
         with suppress(OSError, ValueError, EOFError):
             return np.load(path)
         found = sightings_in(model, self.reader(model), *self.span)
@@ -73,12 +83,16 @@ class Episodes:
     def __init__(self, folder: Path, zone: tzinfo, most_bytes: float) -> None:
         self._folder, self._zone, self._most_bytes = folder, zone, most_bytes
         for path in folder.glob(f"*/*{UNFINISHED}"):
-            shutil.rmtree(path.parent, ignore_errors=True)
+            _discard(path)
         self._recent: deque[tuple[float, Picture]] = deque()
         self._open: dict[str, _Writing] = {}
 
-    def path(self, event_id: str) -> Path | None:
-        return next((self._folder / event_id).glob("[0-9]*.mp4"), None)
+    def paths(self, event_id: str) -> list[Path]:
+        """Its finished segments, in order."""
+        return sorted((self._folder / event_id).glob("[0-9]*.mp4"), key=start_of)
+
+    def is_open(self, event_id: str) -> bool:
+        return event_id in self._open
 
     def offer(self, frame: Frame, at: float) -> bool:
         """Whether an event's file was finished."""
@@ -87,22 +101,28 @@ class Episodes:
         self._recent.append((at, frame.picture))
         while self._recent[0][0] < at - LEAD_S:
             self._recent.popleft()
-        open_before = len(self._open)
+        finished = False
         for event_id, writing in list(self._open.items()):
-            if at <= writing.until:
+            over = at > min(writing.full_at, writing.until)
+            if not over:
                 writing.waiting.append(self._recent[-1])
-            self._write(event_id, last=at > writing.until)
-        return len(self._open) < open_before
+            self._write(event_id, last=over)
+            if over and writing.until == math.inf:
+                self.keep(event_id, None, writing.rate)
+            finished |= over
+        return finished
 
-    def keep(self, event_id: str, start: float, end: float | None, rate: float) -> None:
-        if event_id not in self._open and self._recent and not self.path(event_id):
+    def keep(self, event_id: str, end: float | None, rate: float) -> None:
+        """`end` is None while the event goes on, be it for the first time or after an end."""
+        wanted = event_id not in self._open and len(self.paths(event_id)) < MOST_SEGMENTS
+        if wanted and self._recent:
             self.finish(list(self._open)[: 1 - _MOST_OPEN])
             at, picture = self._recent[0]
             path = self._folder / event_id / timed_name(at, self._zone)
             size = picture.shape[1], picture.shape[0]
-            self._open[event_id] = _Writing(path, size, rate, self._recent, start + LONGEST_S)
-        if end is not None and event_id in self._open:
-            self._open[event_id].until = min(start + LONGEST_S, end + AFTERMATH_S)
+            self._open[event_id] = _Writing(path, size, rate, self._recent)
+        if event_id in self._open:
+            self._open[event_id].until = math.inf if end is None else end + AFTERMATH_S
 
     def finish(self, event_ids: Collection[str] | None = None) -> None:
         """Now, with the frames that there are. None stands for all."""
@@ -113,12 +133,13 @@ class Episodes:
     def prune(self, marked: Collection[str], since: float) -> None:
         """Events that nobody marked share a limit, and go when the store's own do at the latest."""
         size = 0
-        for path in sorted(self._folder.glob("*/[0-9]*.mp4"), reverse=True):
-            if path.parent.name not in marked:
-                if size > self._most_bytes or start_of(path) < since:
-                    shutil.rmtree(path.parent, ignore_errors=True)
+        for folder in sorted(self._folder.glob("*"), reverse=True):
+            if folder.name not in marked and (paths := self.paths(folder.name)):
+                expired = size > self._most_bytes or start_of(paths[0]) < since
+                if expired and not self.is_open(folder.name):
+                    shutil.rmtree(folder, ignore_errors=True)
                 else:
-                    size += path.stat().st_size
+                    size += sum(path.stat().st_size for path in paths)
 
     def _write(self, event_id: str, last: bool) -> None:
         writing = self._open[event_id]
@@ -129,8 +150,14 @@ class Episodes:
                 del self._open[event_id]
         except (OSError, av.FFmpegError):
             del self._open[event_id]
-            shutil.rmtree(self._folder / event_id, ignore_errors=True)
+            _discard(writing.path.with_suffix(UNFINISHED))
             raise
+
+
+def _discard(unfinished: Path) -> None:
+    with suppress(OSError):
+        unfinished.unlink(missing_ok=True)
+        unfinished.parent.rmdir()  # unless it has earlier segments
 
 
 class _Writing:
@@ -140,10 +167,10 @@ class _Writing:
         size: tuple[int, int],
         rate: float,
         lead: deque[tuple[float, Picture]],
-        until: float,
     ) -> None:
-        self.waiting, self.until = lead.copy(), until
-        self._path, self._began = path, lead[0][0]
+        self.path, self.rate, self.waiting = path, rate, lead.copy()
+        self.until, self.full_at = math.inf, lead[-1][0] + SEGMENT_S
+        self._began = lead[0][0]
         path.parent.mkdir(parents=True, exist_ok=True)
         self._encoder = Encoder(path.with_suffix(UNFINISHED), size, rate, crf=_CRF, hurry=True)
 
@@ -154,4 +181,4 @@ class _Writing:
 
     def finish(self) -> None:
         self._encoder.close()
-        self._path.with_suffix(UNFINISHED).replace(self._path)
+        self.path.with_suffix(UNFINISHED).replace(self.path)

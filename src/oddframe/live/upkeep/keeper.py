@@ -20,7 +20,7 @@ from oddframe.footage.frame import Frame, Geometry
 from oddframe.footage.reader import Probe
 from oddframe.learning.stretches import LEAST_SECONDS
 from oddframe.live.config import Config
-from oddframe.live.store import Store, StoreError
+from oddframe.live.store import Mark, Store, StoredEvent, StoreError
 from oddframe.live.store.records import Area
 from oddframe.live.upkeep.choosing import touches
 from oddframe.live.upkeep.episodes import Episode, Episodes
@@ -43,7 +43,7 @@ _DISK_RETRY_S = 60.0
 _TIDY_EVERY_S = 3600.0
 _FIRST_DAY = (
     "It has not seen a whole day yet, so expect false events; "
-    "after ten alerts it sends one an hour."
+    "after ten alerts it repeats the same one only once an hour."
 )
 
 log = logging.getLogger(__name__)
@@ -161,10 +161,10 @@ class Keeper:
         return bool(self._learning.refit_days and in_use and not in_use[0].knows_the_day)
 
     def keep_for_marks(self, event_id: str, start: float, end: float | None = None) -> None:
-        """When an event starts, and again with its `end`."""
+        """When an event starts or resumes, and with its `end` each time that it ends."""
         with self._writing("An event's frames cannot be kept"):
             if self._geometry and not self._closed:
-                self._episodes.keep(event_id, start, end, self._geometry.rate)
+                self._episodes.keep(event_id, end, self._geometry.rate)
         if end is not None:
             self.marks_changed()
 
@@ -261,7 +261,9 @@ class Keeper:
             self.model.marks.known = fresh.marks.known
         else:
             self._put_to_use(fresh, version, ignored)
-        self._marks_lost = sum(e.mark == "normal" and e.path is None for e in marked)
+        self._marks_lost = sum(
+            e.mark == "normal" and not (e.path or self._episodes.is_open(e.id)) for e in marked
+        )
         wanted = outside(ignored, model.predictors.geometry)
         if self._given_area is not None and self._given_area.shape == wanted.shape:
             wanted &= self._given_area
@@ -409,12 +411,14 @@ class Keeper:
     def _marked(self) -> list[Episode]:
         events = self._store.events(self.name, mark="any")
         with self._writing("An event's frames cannot be kept"):
-            self._episodes.finish({e.id for e in events if e.mark == "normal" or not e.ongoing})
-        return [
-            Episode(event.id, event.mark, event.start, event.end, self._episodes.path(event.id))
-            for event in events
-            if event.mark
-        ]
+            # One that goes on is still being recorded, for its mark to cover all of it.
+            self._episodes.finish({event.id for event in events if not event.ongoing})
+        return [self._episode(event, event.mark) for event in events if event.mark]
+
+    def _episode(self, event: StoredEvent, mark: Mark) -> Episode:
+        paths = self._episodes.paths(event.id)
+        first = paths[0] if paths else None
+        return Episode(event.id, mark, event.start, event.end, first, tuple(paths[1:]))
 
     def _ignored(self) -> tuple[Area, ...]:
         return self._store.settings(self.name).ignored
