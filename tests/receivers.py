@@ -28,7 +28,8 @@ class Receiver(ThreadingHTTPServer):
         super().__init__((LOOPBACK, 0), _Handler)
         self.url = f"http://{LOOPBACK}:{self.server_port}"
         self.status, self.answering = status, threading.Event()
-        self.requests = []  # each with its path, headers, body and time
+        self.requests = []  # each with its path, headers, content, body if that is JSON, and time
+        self.answer = {}
         self.answering.set()
 
     def __enter__(self):
@@ -47,13 +48,23 @@ class Receiver(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        is_json = self.content and "json" in self.headers.get("Content-Type", "")
+        self.body = json.loads(self.content) if is_json else None
         self.time, server = time.time(), self.server
         server.requests.append(self)
         server.answering.wait()
         self.send_response(server.status(self.body) if callable(server.status) else server.status)
         self.send_header("Location", f"{server.url}/elsewhere")
         self.end_headers()
+        if server.answer:
+            self.wfile.write(json.dumps(server.answer).encode())
+
+    def do_PUT(self):
+        self.do_POST()
+
+    def do_GET(self):
+        self.do_POST()
 
     def log_message(self, *_):
         pass

@@ -82,3 +82,15 @@ def test_the_store_opens_with_all_that_it_held(kept):
         assert store.settings("drive").sensitivity == 1.5
         assert store.scores("drive", START, START + 9)[1].tolist() == [0.25, 0.5, 2.5]
         assert [alert.kind for alert in store.outbox.pending("webhook")] == ["new", "end", "notice"]
+        store.update_event(event.id, START + 9, event.peak, event.peak_time, event.reason)
+        assert [alert.number for alert in store.outbox.about(event.id)] == [1, 1, 2]
+
+
+def test_the_store_is_repaired_if_it_was_damaged_before_the_upgrade(kept):
+    (kept / "store/backup.db").unlink(missing_ok=True)
+    with (kept / "store/events.db").open("r+b") as file:
+        file.write(bytes(100))
+    with Store(kept / "store", ["webhook"]) as store:
+        assert [(event.peak, event.mark) for event in store.events()] == [(2.5, "unusual")]
+        kinds = [alert.kind for alert in store.outbox.pending("webhook")]
+        assert kinds == ["new", "end", "notice", "notice"]

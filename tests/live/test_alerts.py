@@ -3,12 +3,16 @@ import logging
 import time
 
 import pytest
+from apprise import URLBase
+from apprise.plugins import mailgun
+from fastapi.testclient import TestClient
 from live_parts import LOOPBACK, free_port, until
 from receivers import PICTURE, Receiver, sending, station
 
 from oddframe.errors import TableError
 from oddframe.live.alerts import Sender, destinations, sender, webhook
-from oddframe.live.store import StoreError, outbox
+from oddframe.live.store import StoreError
+from oddframe.live.web import cameras_api, create_app
 
 SECRET = "s3cret-t0ken"
 
@@ -61,7 +65,7 @@ def test_a_failed_alert_is_repeated_with_its_id_and_keeps_its_place(tmp_path, ho
     hook.status = 503
     with sending(tmp_path, webhook=hook.url) as site:
         first, second = site.event(), site.event()
-        until(lambda: len(hook.alerts) > sender.MOST_REFUSALS)
+        until(lambda: len(hook.alerts) > 3)
         assert "HTTP 503" in site.store.outbox.pending("webhook")[0].error
         hook.status = 204
         assert site.fate(first.id) == site.fate(second.id) == [("new", "sent")]
@@ -83,8 +87,84 @@ def test_a_message_that_is_refused_does_not_block_the_next(tmp_path, hook):
         refused = site.event("drive")
         site.end(refused)
         assert site.fate(site.event("yard").id) == [("new", "sent")]
-        assert site.fate(refused.id)[0] == ("new", "the receiver refused it with HTTP 400")
+        assert site.store.outbox.problem("webhook") == "the receiver refused it with HTTP 400"
+        assert [alert.state for alert in site.store.outbox.about(refused.id)] == ["pending"] * 2
     assert "end" not in {alert["type"] for alert in hook.alerts}
+
+
+@pytest.mark.parametrize("status", [400, 401, 403, 404, 413, 422, 429, 500, 503])
+@pytest.mark.parametrize("kind", ["webhook", "apprise"])
+def test_a_failing_destination_shows_everywhere_and_loses_nothing(tmp_path, hook, kind, status):
+    hook.status = status
+    url = as_apprise(hook) if kind == "apprise" else hook.url
+    with sending(tmp_path, **{kind: url}) as site:
+        client = TestClient(create_app(site.config, site.store, site.cameras), "http://localhost")
+        events = [site.event(), site.event()]
+        paths = "/", "/cameras/drive", "/events", f"/events/{events[0].id}"
+
+        def shown():
+            return [
+                client.get("/healthz").json()["status"] == "degraded",
+                f'destination_failing{{destination="{kind}"}} 1' in client.get("/metrics").text,
+                *(f"Alerts do not reach {kind}" in client.get(path).text for path in paths),
+            ]
+
+        until(lambda: site.store.outbox.about(events[0].id)[0].attempts > 4)
+        assert all(shown())
+        hook.status = 200
+        assert [site.fate(event.id) for event in events] == [[("new", "sent")]] * 2
+        assert not any(shown())
+
+
+def test_one_that_is_always_refused_does_not_keep_back_those_that_no_longer_are(tmp_path, hook):
+    hook.status = 400
+    with sending(tmp_path, ["drive", "yard"], webhook=hook.url) as site:
+        stuck, others = [site.event("drive") for _ in range(4)], [site.event("yard") for _ in "ab"]
+        until(lambda: all(alert.error for alert in site.store.outbox.pending("webhook")))
+        hook.status = lambda body: 400 if body["camera"] == "drive" else 200
+        assert [site.fate(event.id) for event in others] == [[("new", "sent")]] * 2
+        assert site.store.outbox.waiting() == {"webhook": len(stuck)}
+
+
+def test_a_destination_stays_failing_when_a_snooze_empties_its_queue(tmp_path, hook):
+    hook.status = 400
+    with sending(tmp_path, webhook=hook.url) as site:
+        event = site.event()
+        until(lambda: site.store.outbox.problem("webhook"))
+        site.store.change_settings("drive", snoozed_until=4e9)
+        assert site.fate(event.id) == [("new", "snoozed")]
+        assert "HTTP 400" in site.store.outbox.problem("webhook")
+
+
+def test_a_broker_that_is_away_shows_before_any_alert_waits(tmp_path):
+    with sending(tmp_path, mqtt={"host": LOOPBACK, "port": free_port()}) as site:
+        client = TestClient(create_app(site.config, site.store, site.cameras), "http://localhost")
+        until(lambda: client.get("/healthz").json() == {"status": "degraded"})
+        assert "no connection to the broker" in client.get("/").text
+
+
+def test_an_event_that_goes_on_after_its_end_ends_again_under_a_new_id(tmp_path, hook):
+    with sending(tmp_path, webhook=hook.url) as site:
+        event = site.event()
+        for seconds, ongoing in (3, False), (20, True), (40, False), (40, False), (45, False):
+            site.fate(event.id)
+            told = event.start + seconds, 2.0, event.start, event.reason
+            site.store.update_event(event.id, *told, ongoing=ongoing)
+        site.fate(event.id)
+    ends = {a["id"].removeprefix(event.id): a["event"]["duration_s"] for a in hook.alerts[1:]}
+    assert (ends, len(hook.alerts)) == ({"-end": 3, "-end-2": 40, "-end-3": 45}, 4)
+
+
+def test_an_end_that_is_outdated_before_it_is_sent_gives_way_to_the_last(tmp_path, hook):
+    with station(tmp_path, alerts={"webhook": hook.url}) as site:
+        site.end(event := site.event())
+        site.store.update_event(event.id, event.end + 9, 2.5, event.end, event.reason, ongoing=True)
+        with site.sending():
+            assert site.fate(event.id) == [("new", "sent"), ("end", "the event went on")]
+    with sending(tmp_path, webhook=hook.url) as site:  # The stop has ended it.
+        assert site.fate(event.id)[2:] == [("end", "sent")]
+    assert [alert["type"] for alert in hook.alerts] == ["new", "end"]
+    assert hook.alerts[1]["event"]["duration_s"] == 11
 
 
 def test_a_redirect_is_reported_and_not_followed(tmp_path, hook):
@@ -103,8 +183,8 @@ def test_a_flood_is_one_alert_for_each_camera_within_the_cool_down(tmp_path, hoo
     assert {event.suppressed for event in events[2:]} == {"cool-down"}
 
 
-def test_a_hanging_webhook_has_a_bounded_queue_and_delays_nothing(tmp_path, hook, monkeypatch):
-    monkeypatch.setattr(outbox, "MOST_PENDING", 4)
+def test_a_hanging_webhook_keeps_its_alerts_and_delays_nothing(tmp_path, hook, monkeypatch):
+    monkeypatch.setattr(cameras_api, "OVERDUE_S", 0)
     monkeypatch.setattr(webhook, "TIMEOUT_S", 3600)
     monkeypatch.setattr(sender, "STOPPING_S", 0.05)
     with Receiver() as hanging:
@@ -115,8 +195,8 @@ def test_a_hanging_webhook_has_a_bounded_queue_and_delays_nothing(tmp_path, hook
             for _ in range(11):
                 events.append(site.event())
                 until(lambda: len(hook.alerts) == len(events))
-            assert site.store.outbox.waiting()["webhook"] == 4
-            assert site.store.outbox.about(events[1].id)[0].error == "queue full"
+            stuck = cameras_api.list_destinations(site)[0]
+            assert (stuck.waiting, stuck.error) == (12, "it is slow to take them")
         assert len(hanging.requests) == 1  # It still hangs, and stopping did not wait for it.
 
 
@@ -179,14 +259,41 @@ def test_a_service_that_refuses_pictures_gets_the_words(tmp_path, hook):
         assert site.fate(site.event().id) == [("new", "sent")]
 
 
-def test_people_get_only_the_newest_after_an_outage(tmp_path, hook, monkeypatch):
-    monkeypatch.setattr(sender, "LATE_S", 0)
-    monkeypatch.setattr(sender, "MOST_LATE", 2)
+@pytest.mark.parametrize(
+    "url",
+    [
+        "form://{at}/",
+        "apprise://{at}/token",
+        "apprise://{at}/token?method=form",
+        "matrix://me:word@{at}/!room:{host}?e2ee=no",
+        "mailgun://me@cams.example/key/you@cams.example",
+    ],
+)
+def test_services_that_open_the_picture_by_its_path_get_it(tmp_path, hook, monkeypatch, url):
+    monkeypatch.setitem(mailgun.MAILGUN_API_LOOKUP, "us", f"{hook.url}/")
+    monkeypatch.setattr(URLBase, "throttle", lambda *_, **__: None)
+    hook.answer = {  # as much of a Matrix server as sending needs
+        "access_token": "token",
+        "user_id": f"@me:{LOOPBACK}",
+        "home_server": LOOPBACK,
+        "room_id": f"!room:{LOOPBACK}",
+        "content_uri": f"mxc://{LOOPBACK}/picture",
+    }
+    url = url.format(at=hook.url.removeprefix("http://"), host=LOOPBACK)
+    with sending(tmp_path, apprise=url) as site:
+        assert site.fate(site.event().id) == [("new", "sent")]
+    sent = b"".join(request.content for request in hook.requests)
+    assert PICTURE in sent or base64.b64encode(PICTURE) in sent
+
+
+def test_after_days_without_a_destination_every_alert_goes_out_in_order(tmp_path, hook):
     with station(tmp_path, alerts={"apprise": as_apprise(hook), "cooldown_s": 0}) as site:
-        events = [site.event() for _ in range(5)]
+        events = [site.event() for _ in range(12)]
+        site.store.database.write("UPDATE outbox SET created = created - 3 * 86400")
         with site.sending():
-            fates = [site.fate(event.id)[0][1] for event in events]
-    assert fates == ["late, and newer ones wait"] * 3 + ["sent"] * 2
+            assert {site.fate(event.id)[0] for event in events} == {("new", "sent")}
+    pictures = [alert["attachments"][0]["filename"] for alert in hook.alerts]
+    assert pictures == [f"{event.id}.jpg" for event in events]
 
 
 def test_no_secret_reaches_the_log_or_the_store(tmp_path, hook, caplog):

@@ -147,6 +147,28 @@ def test_a_session_outlasts_a_restart_but_not_a_new_password_or_its_time(serve, 
     assert status(signed_in().headers["Set-Cookie"].partition(";")[0]) == 401
 
 
+def test_signing_out_ends_that_session_for_good_and_no_other(serve):
+    def signed_in(**headers):
+        answer = client.post("/sign-in", data={"password": PASSWORD}, headers=headers)
+        client.cookies.clear()
+        return answer.headers["Set-Cookie"].partition(";")[0]
+
+    client = serve(password=PASSWORD)
+    phone, replaced = signed_in(), signed_in()
+    laptop = signed_in(Cookie=replaced)
+    client.store.database.back_up()
+    for _ in range(2):
+        assert client.post("/sign-out", headers={"Cookie": laptop}).status_code == 303
+    for _ in range(2):
+        for ended in laptop, replaced:
+            answers = statuses(client, {"Cookie": ended})
+            assert {path for path, status in answers.items() if status != 401} == {"/healthz"}
+        assert status_as(client, OWN, Cookie=phone) == 200
+        client = serve(password=PASSWORD)
+    client.store.repair()
+    assert status_as(serve(password=PASSWORD), OWN, Cookie=laptop) == 401
+
+
 def test_guessing_is_cut_short_without_throwing_the_operator_out(serve, monkeypatch):
     monkeypatch.setattr(sessions, "GUESSING_S", 3600)
     client = serve(password=PASSWORD)

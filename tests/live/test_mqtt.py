@@ -137,6 +137,7 @@ def test_everything_is_said_again_when_the_broker_restarts(tmp_path, broker):
         until(lambda: site.store.outbox.pending("mqtt")[0].error)
         broker.start()
         assert site.fate(event.id) == [("new", "sent")]
+        assert site.store.outbox.problem("mqtt") is None
         with Listener(broker) as heard:
             until(lambda: heard.latest().items() >= before.items())
             heard.say("oddframe/drive/alerts/set", "OFF")
@@ -171,6 +172,18 @@ def test_a_removed_camera_is_cleared_and_another_instance_is_left_alone(tmp_path
             assert heard.on(available(other)) == [b"online"]  # It was never pushed off.
     assert not any("yard" in topic for topic in held)
     assert len(entities(held, "drive")) == len(entities(held, "shed")) == 8
+
+
+def test_the_last_end_of_an_event_that_went_on_is_published(tmp_path, broker, heard):
+    with serving(tmp_path, broker) as site:
+        site.end(event := site.event())
+        site.fate(event.id)
+        for ongoing in True, False:
+            told = event.start + 40, 2.5, event.end, event.reason
+            site.store.update_event(event.id, *told, ongoing=ongoing)
+        until(lambda: len(heard.on("oddframe/events")) == 3)
+    last = json.loads(heard.on("oddframe/events")[-1])
+    assert (last["id"], last["event"]["duration_s"]) == (f"{event.id}-end-2", 40)
 
 
 def test_a_refused_login_is_explained(tmp_path, broker):

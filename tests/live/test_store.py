@@ -13,7 +13,7 @@ from oddframe.live import clerk as clerk_module
 from oddframe.live.clerk import Clerk
 from oddframe.live.config import Retention
 from oddframe.live.housekeeping import Housekeeping
-from oddframe.live.store import Store, StoreError, TimedBox, database, outbox, schema
+from oddframe.live.store import Store, StoreError, TimedBox, database, schema
 from oddframe.live.store.retention import DAY_S, remove_strays, tidy
 
 ROOMY = Retention(free_gigabytes=0)
@@ -105,11 +105,12 @@ def test_an_event_whose_alert_cannot_be_written_is_not_stored_either(store):
     assert not list(store.media.rglob("*.jpg"))
 
 
-def test_the_outbox_is_bounded_and_records_what_it_gave_up(store, monkeypatch):
-    monkeypatch.setattr(outbox, "MOST_PENDING", 2)
-    events = [add(store, ended=False) for _ in range(3)]
-    assert [alert.subject for alert in store.outbox.pending("hook")] == [e.id for e in events[1:]]
-    assert store.outbox.about(events[0].id)[0].error == "queue full"
+def test_an_alert_waits_as_long_as_its_event_is_kept(store):
+    old, kept = (add(store, age_s=days * DAY_S) for days in (31, 29))
+    store.database.write("UPDATE outbox SET state = 'pending'")
+    tidy(store, ROOMY)
+    assert {alert.subject for alert in store.outbox.pending("hook")} == {kept.id}
+    assert store.event(old.id) is None
 
 
 def test_what_a_crash_left_open_is_ended_at_the_next_start(tmp_path):
@@ -196,36 +197,6 @@ def test_another_program_s_database_is_left_alone(tmp_path):
     with pytest.raises(StoreError, match="another program's"):
         Store(tmp_path)
     assert (tmp_path / "events.db").read_bytes() == before
-
-
-@pytest.mark.parametrize("harm", ["header", "page", "emptied"])
-def test_a_damaged_store_is_set_aside_and_its_backup_takes_over(tmp_path, harm):
-    with Store(tmp_path) as store:
-        event = add(store)
-        store.database.back_up()
-    with (tmp_path / "events.db").open("r+b") as file:
-        file.seek(4096 * (harm == "page"))
-        file.truncate() if harm == "emptied" else file.write(b"\xff" * 200)
-    damaged = (tmp_path / "events.db").read_bytes()
-    with Store(tmp_path) as store:
-        assert store.event(event.id) == event
-        assert "The backup of" in store.database.recovered
-    assert [path.read_bytes() for path in tmp_path.glob("damaged-*.db")] == [damaged]
-
-
-def test_the_backup_is_made_once_a_day(store):
-    chores, backup = Housekeeping(Clerk(store), ROOMY), store.database.backup_path
-
-    def backed_up():
-        chores.do_rounds()
-        with closing(sqlite3.connect(backup)) as copy:
-            return copy.execute("SELECT count(*) FROM events").fetchone()[0]
-
-    assert backed_up() == 0
-    add(store)
-    assert backed_up() == 0
-    os.utime(backup, (time.time() - DAY_S - 1,) * 2)
-    assert backed_up() == 1
 
 
 def test_a_locked_store_is_waited_for_then_explained_and_loses_nothing(

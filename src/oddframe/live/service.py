@@ -1,6 +1,5 @@
 """Everything that `oddframe serve` runs, started and stopped in order."""
 
-import logging
 import os
 import socket
 import threading
@@ -26,8 +25,6 @@ from oddframe.live.upkeep import Upkeep
 from oddframe.live.web import create_app
 
 _HANG_UP_S = 1.0  # for the cameras' connections to close properly
-
-log = logging.getLogger(__name__)
 
 
 class _Part(Protocol):
@@ -62,9 +59,6 @@ class Service:
             self._ignored = {name: store.settings(name).ignored for name in config.cameras}
             self._sender = Sender(config, store, self.cameras)
             store.listen(self._store_changed)
-            if recovered := store.database.recovered:
-                log.error("%s", recovered)
-                store.add_notice("", "store", recovered, time.time(), time.time())
             clips = ClipWriter(clerk, config.retention)
             cameras = _Cameras(
                 Camera(status, config, clerk, clips.add, self._sender.wake)

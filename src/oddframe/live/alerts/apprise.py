@@ -1,12 +1,17 @@
 """Alerts for people, with the picture, through any service that Apprise knows."""
 
+import logging
+from pathlib import Path
+
 from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType
-from apprise.attachment.memory import AttachMemory
+from apprise.attachment.file import AttachFile
 from pydantic import SecretStr
 
 from oddframe.errors import TableError
-from oddframe.live.alerts.destination import Destination, Undelivered, silence
+from oddframe.live.alerts.destination import Destination, Refused, silence
 from oddframe.live.alerts.messages import Message
+
+log = logging.getLogger(__name__)
 
 
 class AppriseService(Destination):
@@ -14,7 +19,7 @@ class AppriseService(Destination):
 
     def __init__(self, url: SecretStr, key: str, with_link: bool) -> None:
         silence("apprise", "urllib3")
-        self._with_link = with_link
+        self._key, self._with_link = key, with_link
         # Apprise's own icons would be fetched from its site by whatever shows the message.
         asset = AppriseAsset(
             app_id="oddframe",
@@ -32,12 +37,16 @@ class AppriseService(Destination):
             raise TableError(f"{key} holds several URLs; put each on its own line, after `- `.")
 
     def deliver(self, message: Message) -> None:
+        if message.picture and self._notify(message, message.picture):
+            return
         # Some servers refuse attachments, and the words must get through all the same.
-        pictures = [message.picture, None] if message.picture else [None]
-        if not any(self._notify(message, picture) for picture in pictures):
-            raise Undelivered("the service did not take it; `apprise -vv -b test URL` says why")
+        if not self._notify(message, None):
+            raise Refused("the service did not take it; `apprise -vv -b test URL` says why")
+        if message.picture:
+            log.warning("%s did not take the picture, so the words went alone.", self._key)
 
-    def _notify(self, message: Message, picture: bytes | None) -> bool:
+    def _notify(self, message: Message, picture: Path | None) -> bool:
+        """The picture goes as a file, because many of Apprise's services open it by its path."""
         body = message.body
         link = f"\n{body.event.url}" if body.event and self._with_link else ""
         return bool(
@@ -46,6 +55,6 @@ class AppriseService(Destination):
                 body.title,
                 NotifyType.WARNING,
                 body_format=NotifyFormat.TEXT,
-                attach=picture and AttachMemory(picture, f"{body.id}.jpg", "image/jpeg"),  # type: ignore[no-untyped-call]
+                attach=picture and AttachFile(str(picture), mimetype="image/jpeg"),  # type: ignore[no-untyped-call]
             )
         )

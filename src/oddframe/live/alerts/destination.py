@@ -20,11 +20,11 @@ class Undelivered(Exception):
 
 
 class Refused(Undelivered):
-    """The destination works, but will not take this message."""
+    """The fault may lie in this message, so the next is worth trying."""
 
 
 class Destination(ABC):
-    for_people = False  # They want no `end`, nor hundreds of late messages after an outage.
+    for_people = False  # They want no `end`.
 
     def start(self, on_return: Callable[[], None]) -> None:  # noqa: B027
         """`on_return` may be called when it is worth trying again."""

@@ -77,12 +77,13 @@ class AlertJson(BaseModel):
 @dataclass(frozen=True)
 class Message:
     body: AlertJson
-    picture: bytes | None = None  # a JPEG
+    picture: Path | None = None  # a JPEG
 
 
 def message_of(alert: Alert, store: Store, config: Config) -> Message | None:
     """None once its event or notice has left the store."""
     name, zone = f"{alert.subject}-{alert.kind}", config.timezone
+    name += f"-{alert.number}" if alert.number > 1 else ""
     if alert.kind == "notice":
         if (stored := store.notice(alert.subject)) is None:
             return None
@@ -104,7 +105,7 @@ def message_of(alert: Alert, store: Store, config: Config) -> Message | None:
         AlertJson(
             id=name, type=alert.kind, camera=alert.camera, title=title, text=text, event=event
         ),
-        _read(found.picture),
+        found.picture,
     )
 
 
@@ -120,10 +121,3 @@ def site_of(config: Config) -> str:
 
 def _spoken(when: datetime) -> str:
     return f"{when:%H:%M:%S} on {when.day} {when:%B}"
-
-
-def _read(picture: Path | None) -> bytes | None:
-    try:
-        return picture.read_bytes() if picture else None
-    except OSError:  # The alert matters more than its picture.
-        return None

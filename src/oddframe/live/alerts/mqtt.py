@@ -21,6 +21,7 @@ from oddframe.live.store import Store, StoreError
 
 log = logging.getLogger(__name__)
 
+NAME = "mqtt"  # as a destination
 KEEPALIVE_S = 30
 SCORE_EVERY_S = 10.0  # Home Assistant records every change.
 _RETAINED = "mqtt/retained"  # in the store: the topics that the broker may hold for this instance
@@ -61,7 +62,9 @@ class Broker(Destination):
         # First, so that it is there for whatever the alert sets off. That of a camera which has
         # left the config would stay on the broker for good.
         if message.picture and body.camera in self._cameras:
-            self._client.publish(topics.of(body.camera, "picture"), message.picture, retain=True)
+            with suppress(OSError):  # The alert matters more than its picture.
+                picture = message.picture.read_bytes()
+                self._client.publish(topics.of(body.camera, "picture"), picture, retain=True)
         topic = topics.notices if body.notice else topics.events
         if not _confirmed(self._client.publish(topic, body.model_dump_json(), qos=1)):
             raise Undelivered("the broker did not confirm it")
@@ -101,6 +104,7 @@ class Broker(Destination):
         if self._problem:
             log.info("mqtt: connected")
         self._problem = None
+        self._store.outbox.report(NAME, None)
         self._client.subscribe([(topic, 1) for topic in (self._topics.birth, *self._commands)])
         self._connected.set()
         self._say_again()
@@ -110,6 +114,7 @@ class Broker(Destination):
         self._connected.clear()
         if problem != self._problem and not self._stopping.is_set():
             self._problem = problem
+            self._store.outbox.report(NAME, problem)  # It shows before any alert has to wait.
             log.warning("mqtt: %s; trying again", problem)
 
     def _say_again(self) -> None:

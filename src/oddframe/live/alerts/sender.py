@@ -4,22 +4,19 @@ import logging
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from urllib.parse import urlsplit
 
+from oddframe.live.alerts import mqtt
 from oddframe.live.alerts.destination import Destination, Refused, Undelivered
-from oddframe.live.alerts.messages import message_of, site_of
-from oddframe.live.alerts.mqtt import Broker
+from oddframe.live.alerts.messages import Message, message_of, site_of
 from oddframe.live.alerts.webhook import Webhook
 from oddframe.live.config import Config, is_loopback
 from oddframe.live.status import CameraStatus
 from oddframe.live.store import Alert, Store, StoreError
-from oddframe.live.store.outbox import MOST_PENDING
 
 log = logging.getLogger(__name__)
 
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 1.0, 60.0
-MOST_REFUSALS = 3
-STALE_S = 24 * 3600.0
-LATE_S, MOST_LATE = 600.0, 10  # for people
 STOPPING_S = 2.0
 
 
@@ -28,7 +25,7 @@ def destinations(config: Config) -> list[str]:
     alerts = config.alerts
     return [
         *_numbered("webhook", alerts.webhook),
-        *(["mqtt"] if alerts.mqtt else []),
+        *([mqtt.NAME] if alerts.mqtt else []),
         *_numbered("apprise", alerts.apprise),
     ]
 
@@ -44,11 +41,11 @@ def _opened(config: Config, store: Store, cameras: Mapping[str, CameraStatus]) -
         Webhook(settings, f"alerts.webhook.{n}") for n, settings in enumerate(alerts.webhook)
     ]
     if alerts.mqtt:
-        opened.append(Broker(alerts.mqtt, site_of(config), store, cameras))
+        opened.append(mqtt.Broker(alerts.mqtt, site_of(config), store, cameras))
     for n, url in enumerate(alerts.apprise):
         from oddframe.live.alerts.apprise import AppriseService  # It is slow to load.
 
-        reachable = bool(config.url) or not is_loopback(config.host)
+        reachable = not is_loopback(urlsplit(site_of(config)).hostname or "")
         opened.append(AppriseService(url, f"alerts.apprise.{n}", with_link=reachable))
     return opened
 
@@ -84,7 +81,10 @@ class Sender:
 
 
 class _Courier(threading.Thread):
-    """Delivers one destination's alerts in order, each at least once."""
+    """Delivers one destination's alerts in order, each at least once.
+
+    One that is refused waits to be tried again, and those of other events go past it.
+    """
 
     def __init__(self, name: str, destination: Destination, config: Config, store: Store) -> None:
         super().__init__(name=name, daemon=True)
@@ -92,6 +92,7 @@ class _Courier(threading.Thread):
         self.woken, self.finishing = threading.Event(), threading.Event()
         self._pause_s, self._paused_until, self._newest_tried = 0.0, 0.0, 0
         self._taken: int | None = None  # by the destination, though the store may not know yet
+        self._refused: list[int] = []  # the one that was tried longest ago first
         self._problem: str | None = None
         self._dismissed = False
 
@@ -119,63 +120,84 @@ class _Courier(threading.Thread):
             self.woken.wait(max(pause_s, 0.0) if self._problem else LONGEST_PAUSE_S)
 
     def _drain(self) -> None:
-        outbox = self._store.outbox
-        while not self._dismissed and (waiting := outbox.pending(self.name, MOST_PENDING)):
+        while not self._dismissed and (waiting := self._store.outbox.pending(self.name)):
             # A new alert cuts a pause short, as the destination may be back.
             if time.monotonic() < self._paused_until and waiting[-1].id <= self._newest_tried:
                 return
-            alert, self._newest_tried = waiting[0], waiting[-1].id
+            self._newest_tried = waiting[-1].id
+            if problem := self._go_through(waiting):
+                self._pause(problem)
+        self._problem, self._pause_s, self._paused_until = None, 0.0, 0.0
+
+    def _go_through(self, waiting: Sequence[Alert]) -> str | None:
+        """Gives the problem, if any of them still waits."""
+        outbox, ids = self._store.outbox, {alert.id for alert in waiting}
+        self._refused = [refused for refused in self._refused if refused in ids]
+        # Until one is taken, only the oldest and one other, in turn, ask whether it is mended.
+        resting = set(self._refused[1:]) - {waiting[0].id}
+        held, problem = set(), None
+        for alert in waiting:
+            if self._dismissed:
+                break
+            if alert.subject in held:  # An `end` never overtakes its `new`.
+                continue
             if alert.id == self._taken:
                 outbox.sent(alert)
-            elif reason := self._why_not(alert, waiting):
-                outbox.suppress(alert, reason)
+            elif alert.id in resting:
+                held.add(alert.subject)
+                problem = problem or alert.error
             else:
-                self._attempt(alert)
-        self._problem, self._pause_s = None, 0.0
+                try:
+                    if self._settle(alert):
+                        resting.clear()
+                except Undelivered as error:
+                    problem = str(error)
+                    outbox.report(self.name, problem)
+                    outbox.failed(alert, problem)
+                    if not isinstance(error, Refused):
+                        break
+                    self._refused = [*(n for n in self._refused if n != alert.id), alert.id]
+                    held.add(alert.subject)
+        return problem
 
-    def _why_not(self, alert: Alert, waiting: Sequence[Alert]) -> str | None:
-        now, settings = time.time(), self._store.settings(alert.camera)
-        ends, for_people = alert.kind == "end", self.destination.for_people
-        late = now - alert.created > LATE_S
-        reasons = {
-            "people get no end": ends and for_people,
-            "its start was not sent": ends and not self._began(alert),
-            "switched off": not ends and not settings.alerts,
-            "snoozed": not ends and now < settings.snoozed_until,
-            "over a day late": now - alert.created > STALE_S,
-            "late, and newer ones wait": (
-                for_people and late and sum(a.kind != "end" for a in waiting) > MOST_LATE
-            ),
-        }
-        return next((reason for reason, holds in reasons.items() if holds), None)
-
-    def _began(self, end: Alert) -> bool:
-        return any(
-            (alert.destination, alert.kind, alert.state) == (self.name, "new", "sent")
-            for alert in self._store.outbox.about(end.subject)
-        )
-
-    def _attempt(self, alert: Alert) -> None:
+    def _settle(self, alert: Alert) -> bool:
+        """True if it was sent, and False if it is not to be. Otherwise it raises Undelivered."""
         outbox = self._store.outbox
         if (message := message_of(alert, self._store, self._config)) is None:
             outbox.suppress(alert, "no longer in the store")
-            return
+            return False
+        ends = alert.kind == "end"
+        if reason := self._why_not_end(alert, message) if ends else self._why_not(alert):
+            outbox.suppress(alert, reason)
+            return False
         try:
             self.destination.deliver(message)
+        except Undelivered:
+            raise
         except Exception as error:
-            problem = str(error) if isinstance(error, Undelivered) else _named(error)
-            if isinstance(error, Refused) and alert.attempts + 1 >= MOST_REFUSALS:
-                log.warning("%s: an alert is given up: %s", self.name, problem)
-                outbox.suppress(alert, problem)
-            else:
-                self._pause(problem)
-                outbox.failed(alert, problem)
-        else:
-            self._taken = alert.id
-            outbox.sent(alert)
-            if self._problem:
-                log.info("%s: alerts get through again", self.name)
-            self._problem, self._pause_s, self._paused_until = None, 0.0, 0.0
+            raise Refused(_named(error)) from None
+        self._taken = alert.id
+        outbox.report(self.name, None)
+        outbox.sent(alert)
+        if self._problem and not outbox.problem(self.name):
+            log.info("%s: alerts get through again", self.name)
+            self._problem = None
+        return True
+
+    def _why_not(self, alert: Alert) -> str | None:
+        settings = self._store.settings(alert.camera)
+        if not settings.alerts:
+            return "switched off"
+        return "snoozed" if time.time() < settings.snoozed_until else None
+
+    def _why_not_end(self, end: Alert, message: Message) -> str | None:
+        if self.destination.for_people:
+            return "people get no end"
+        own = [a for a in self._store.outbox.about(end.subject) if a.destination == self.name]
+        if not any((alert.kind, alert.state) == ("new", "sent") for alert in own):
+            return "its start was not sent"
+        ongoing = message.body.event and message.body.event.ongoing
+        return "the event went on" if ongoing or own[-1].id > end.id else None
 
     def _pause(self, problem: str) -> None:
         if problem != self._problem:

@@ -7,8 +7,8 @@ from oddframe.live import config
 from oddframe.live.alerts.destination import TIMEOUT_S, Destination, Refused, Undelivered, silence
 from oddframe.live.alerts.messages import Message
 
-# Any other status says that the receiver is away or set up wrongly, which can pass.
-_ABOUT_THE_MESSAGE = {400, 409, 413, 415, 422}
+# These say that the receiver is away, busy or set up wrongly, whatever the message.
+_ABOUT_THE_RECEIVER = {401, 404, 405, 407, 408, 429, 502, 503, 504}
 
 
 class Webhook(Destination):
@@ -45,9 +45,9 @@ class Webhook(Destination):
             raise Undelivered("no secure connection; check the receiver's certificate") from None
         except requests.RequestException:
             raise Undelivered("no connection; check the host and the port") from None
-        if status in _ABOUT_THE_MESSAGE:
-            raise Refused(f"the receiver refused it with HTTP {status}")
         if 300 <= status < 400:
             raise Undelivered(f"redirected with HTTP {status}; give the final URL")
-        if status >= 400:
+        if status in _ABOUT_THE_RECEIVER:
             raise Undelivered(f"the receiver answered HTTP {status}")
+        if status >= 400:
+            raise Refused(f"the receiver refused it with HTTP {status}")

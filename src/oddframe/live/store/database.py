@@ -1,6 +1,6 @@
-"""The SQLite file: checked, migrated, backed up, and with room in reserve for a full disk."""
+"""The SQLite file: checked, migrated, backed up, repaired, and with a reserve for a full disk."""
 
-import shutil
+import os
 import sqlite3
 import threading
 import time
@@ -11,6 +11,7 @@ from typing import Any
 
 from oddframe.errors import FolderError
 from oddframe.live.store import schema
+from oddframe.live.store.salvage import PAGE_BYTES, salvage
 
 LOCKED_WAIT_S = 10.0
 RESERVE_BYTES = 8 * 2**20
@@ -18,6 +19,9 @@ RESERVE_BYTES = 8 * 2**20
 _LOG_PAGES = 100
 _SPARE_BYTES = 2**20
 _APPLICATION = 0x6F646466  # "oddf"
+# Scores are most of the file, and only feed a preview. No copy may bring an ended session back.
+_BACKED_UP = ("events", "notices", "outbox", "facts")
+_SALVAGED = (*_BACKED_UP, "scores")
 
 
 class StoreError(FolderError):
@@ -33,7 +37,9 @@ class Database:
 
     def __init__(self, folder: Path) -> None:
         self.path, self.backup_path = folder / "events.db", folder / "backup.db"
-        self.recovered: str | None = None  # what was done about damage found at the start
+        self.recovered: str | None = None  # what was done about the latest damage
+        self.damaged = False  # It has shown since the file was opened, and `repair` is due.
+        self.backup_due = False
         self._writing, self._reading = threading.RLock(), threading.Lock()
         # SQLite needs a little room even to open a file, before its own reserve is of any use.
         self._spare = folder / "reserve"
@@ -42,27 +48,35 @@ class Database:
             try:
                 self._writer = self._opened()
             except _Damaged:
-                self._restore()
+                self._rebuild()
                 self._writer = self._opened()
             self._reader = _connect(self.path)
         self.keep_reserve()
         self._keep_spare()
 
     def close(self) -> None:
+        if self.backup_due:
+            with suppress(StoreError, OSError):
+                self.back_up()
         with self._writing, self._reading:
             self._reader.close()
             self._writer.close()
         self._keep_spare()  # in the room that the log had
 
     @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._writing, self._explained(), self._writer:
-            self._writer.execute("BEGIN IMMEDIATE")
-            yield self._writer
+    def transaction(self, back_up: bool = True) -> Iterator[sqlite3.Connection]:
+        """Without `back_up`, what it changes is not worth a new backup."""
+        with self._writing, self._explained():
+            changes = self._writer.total_changes
+            with self._writer:
+                self._writer.execute("BEGIN IMMEDIATE")
+                yield self._writer
+            if back_up and self._writer.total_changes > changes:
+                self.backup_due = True
 
-    def write(self, sql: str, *values: object) -> int:
+    def write(self, sql: str, *values: object, back_up: bool = True) -> int:
         """Gives the number of rows changed."""
-        with self.transaction() as connection:
+        with self.transaction(back_up) as connection:
             return connection.execute(sql, values).rowcount
 
     def read(self, sql: str, *values: object) -> list[Any]:
@@ -77,35 +91,52 @@ class Database:
             self.write("DROP TABLE reserve")
 
     def back_up(self) -> None:
-        unfinished = self.backup_path.with_suffix(".part")
-        unfinished.unlink(missing_ok=True)
+        """A damaged file never replaces the backup."""
+        self.backup_due = False
         try:
-            with self._explained(), closing(_connect(self.path)) as source:
-                source.execute("VACUUM INTO ?", [str(unfinished)])
-            unfinished.replace(self.backup_path)
-        finally:
-            unfinished.unlink(missing_ok=True)
+            with self._explained(), _new_file(self.backup_path) as copy:
+                copy.execute("ATTACH ? AS store", [str(self.path)])
+                copy.execute("BEGIN")
+                for table in _BACKED_UP:
+                    _check(copy, f"store.quick_check({table})")
+                    copy.execute(f"INSERT INTO main.{table} SELECT * FROM store.{table}")
+        except BaseException:
+            self.backup_due = True
+            raise
+
+    def repair(self) -> None:
+        with self._writing, self._reading, self._explained():
+            self._reader.close()
+            self._writer.close()
+            try:
+                self._rebuild()
+                self._writer, self.damaged = self._opened(), False
+            except BaseException:  # Callers are to get StoreError, not a closed connection.
+                self._writer = _connect(self.path)
+                raise
+            finally:
+                self._reader = _connect(self.path)
+        self.keep_reserve()
 
     def _keep_spare(self) -> None:
         with suppress(OSError):
             self._spare.write_bytes(bytes(_SPARE_BYTES))
 
     def _opened(self) -> sqlite3.Connection:
-        if self.backup_path.exists() and not (self.path.exists() and self.path.stat().st_size):
+        copies = self.backup_path, Path(f"{self.path}-wal")
+        if not _size(self.path) and any(map(_size, copies)):
             raise _Damaged
         connection = _connect(self.path)
         try:
-            if connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
-                raise _Damaged
-            self._migrate(connection, schema.STEPS)
+            self._prepare(connection)
         except BaseException as error:
             connection.close()
-            if _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            if _is_damage(error):
                 raise _Damaged from error
             raise
         return connection
 
-    def _migrate(self, connection: sqlite3.Connection, steps: Sequence[str]) -> None:
+    def _prepare(self, connection: sqlite3.Connection) -> None:
         def asked(sql: str) -> Any:
             return connection.execute(sql).fetchone()[0]
 
@@ -113,41 +144,56 @@ class Database:
         if tables and asked("PRAGMA application_id") != _APPLICATION:
             raise StoreError(f"{self.path} is another program's; set `store` to a new folder.")
         version = asked("PRAGMA user_version")
-        if version > len(steps):
+        if version > len(schema.STEPS):
             raise StoreError(f"{self.path} was written by a later oddframe; upgrade this one.")
+        _check(connection, "integrity_check(1)")
+        connection.execute(f"PRAGMA page_size = {PAGE_BYTES}")
         if asked("PRAGMA journal_mode = WAL") != "wal":
             raise StoreError(f"{self.path} cannot be kept safely here; put it on a local disk.")
         # An alert must not outlive its event, even in a power cut.
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute(f"PRAGMA wal_autocheckpoint = {_LOG_PAGES}")
-        for number, step in enumerate(steps[version:], version + 1):
-            connection.executescript(
-                f"BEGIN IMMEDIATE; {step}; PRAGMA application_id = {_APPLICATION};"
-                f"PRAGMA user_version = {number}; COMMIT"
-            )
+        # Or a repair would find outdated rows in the free pages.
+        connection.execute("PRAGMA secure_delete = ON")
+        _migrate(connection, schema.STEPS[version:], version)
         connection.execute("DROP TABLE IF EXISTS reserve")
 
-    def _restore(self) -> None:
-        """The damaged file is kept, as most of it can usually be salvaged."""
-        aside = time.strftime("damaged-%Y%m%d-%H%M%S.db")
-        for ending in "", "-wal", "-shm":
+    def _rebuild(self) -> None:
+        """From every row that can be read, and then the backup's. It fails before it moves any."""
+        aside = self.path.with_name(time.strftime("damaged-%Y%m%d-%H%M%S.db"))
+        while aside.exists():
+            aside = aside.with_stem(f"{aside.stem}-again")
+        rebuilt = self.path.with_name("rebuilt.db")
+        with _new_file(rebuilt) as connection:
+            connection.execute("BEGIN")
+            read, restored = salvage([self.path, self.backup_path], connection, _SALVAGED)
+        for ending in "-shm", "-wal", "":
             with suppress(FileNotFoundError):
-                Path(f"{self.path}{ending}").replace(self.path.with_name(aside + ending))
-        outcome = "There was no sound backup, so the store starts empty."
-        if self.backup_path.exists() and _is_sound(self.backup_path):
-            shutil.copyfile(self.backup_path, self.path)
-            made = time.localtime(self.backup_path.stat().st_mtime)
-            outcome = time.strftime("The backup of %Y-%m-%d %H:%M took its place.", made)
-        elif self.backup_path.exists():
-            self.backup_path.replace(self.path.with_name(f"backup-{aside}"))
-        kept = f"damaged, and is kept as {aside}" if (self.path.parent / aside).exists() else "gone"
-        self.recovered = f"{self.path} was {kept}. {outcome}"
+                Path(f"{self.path}{ending}").replace(f"{aside}{ending}")
+        rebuilt.replace(self.path)
+        fate = f"damaged, and is kept as {aside.name}" if aside.exists() else "gone"
+        backup = "There was no backup, so anything that could not be read is lost."
+        if self.backup_path.exists():
+            made = time.strftime(
+                "%Y-%m-%d %H:%M:%S", time.localtime(self.backup_path.stat().st_mtime)
+            )
+            backup = f"The backup of {made} gave {restored} more. Later changes may be missing."
+        self.recovered = (
+            f"{self.path} was {fate}. The store was rebuilt with the events that could be read "
+            f"from it: {read}. {backup}"
+        )
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.DatabaseError as error:
+        except (sqlite3.DatabaseError, _Damaged) as error:
+            if _is_damage(error):
+                self.damaged = True
+                raise StoreError(
+                    f"{self.path} is damaged. It is rebuilt shortly, or at the next start; "
+                    "check its disk."
+                ) from error
             if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
                 raise
             if _code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
@@ -171,8 +217,45 @@ def _code(error: BaseException) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
-def _is_sound(path: Path) -> bool:
-    with suppress(sqlite3.DatabaseError), closing(_connect(path)) as connection:
-        sound = connection.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok"
-        return sound and path.stat().st_size > 0
-    return False
+def _is_damage(error: BaseException) -> bool:
+    damage = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
+    # SQLite's complaint about a garbled schema quotes it.
+    return isinstance(error, _Damaged | UnicodeDecodeError) or _code(error) in damage
+
+
+def _check(connection: sqlite3.Connection, pragma: str) -> None:
+    if connection.execute(f"PRAGMA {pragma}").fetchall()[0][0] != "ok":
+        raise _Damaged
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
+
+
+def _migrate(connection: sqlite3.Connection, steps: Sequence[str], version: int) -> None:
+    for number, step in enumerate(steps, version + 1):
+        connection.executescript(
+            f"BEGIN IMMEDIATE; {step}; PRAGMA application_id = {_APPLICATION};"
+            f"PRAGMA user_version = {number}; COMMIT"
+        )
+
+
+@contextmanager
+def _new_file(path: Path) -> Iterator[sqlite3.Connection]:
+    """An empty store, which gets this name once it has been filled and is on the disk."""
+    unfinished = path.with_suffix(".part")
+    unfinished.unlink(missing_ok=True)
+    try:
+        with closing(_connect(unfinished)) as connection:
+            connection.executescript(
+                f"PRAGMA page_size = {PAGE_BYTES}; PRAGMA journal_mode = MEMORY;"
+                "PRAGMA synchronous = OFF"
+            )
+            _migrate(connection, schema.STEPS, 0)
+            yield connection
+            connection.commit()
+        with unfinished.open("r+b") as file:
+            os.fsync(file.fileno())
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)

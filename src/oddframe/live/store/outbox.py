@@ -7,17 +7,18 @@ from collections.abc import Sequence
 from oddframe.live.store.database import Database
 from oddframe.live.store.records import Alert
 
-MOST_PENDING = 500  # for each destination; beyond it the oldest are given up
-
 _GIVE_UP = "UPDATE outbox SET state = 'suppressed', settled = ?, error = ? WHERE state = 'pending'"
 
 
 class Outbox:
+    """An alert waits for its destination as long as its event or notice is kept."""
+
     def __init__(self, database: Database, destinations: Sequence[str]) -> None:
         self._database = database
         self.destinations = tuple(destinations)
+        self._problems: dict[str, str | None] = {}
 
-    def pending(self, destination: str, limit: int = 100) -> list[Alert]:
+    def pending(self, destination: str, limit: int = -1) -> list[Alert]:
         """Oldest first."""
         where = "state = 'pending' AND destination = ? ORDER BY id LIMIT ?"
         return self._alerts(where, destination, limit)
@@ -30,6 +31,16 @@ class Outbox:
         """How many are pending, by destination."""
         sql = "SELECT destination, count(*) FROM outbox WHERE state = 'pending' GROUP BY 1"
         return dict.fromkeys(self.destinations, 0) | dict(self._database.read(sql))
+
+    def report(self, destination: str, problem: str | None) -> None:
+        """How it went when it was last tried, with an alert or without. It must hold no secret."""
+        self._problems[destination] = problem
+
+    def problem(self, destination: str) -> str | None:
+        """Why it fails now, or else why one of its alerts still waits."""
+        where = "state = 'pending' AND destination = ? AND error NOTNULL ORDER BY id LIMIT 1"
+        failed = self._alerts(where, destination)
+        return self._problems.get(destination) or (failed[0].error if failed else None)
 
     def sent(self, alert: Alert) -> None:
         self._database.write(
@@ -52,22 +63,25 @@ class Outbox:
         sql = f"{_GIVE_UP} AND destination NOT IN ({marks})"
         self._database.write(sql, time.time(), "destination removed", *self.destinations)
 
-    def post(self, connection: sqlite3.Connection, kind: str, camera: str, subject: str) -> None:
+    def post(
+        self,
+        connection: sqlite3.Connection,
+        kind: str,
+        camera: str,
+        subject: str,
+        peak: float | None = None,
+        reason: str | None = None,
+    ) -> None:
         """Within the transaction that writes the subject."""
-        now = time.time()
+        sql = "SELECT ifnull(max(number), 0) + 1 FROM outbox WHERE subject = ? AND kind = ?"
+        now, number = time.time(), connection.execute(sql, (subject, kind)).fetchone()[0]
         for destination in self.destinations:
-            if kind == "end" and not _announced(connection, subject, destination):
-                continue
-            connection.execute(
-                "INSERT OR IGNORE INTO outbox (destination, kind, camera, subject, created) "
-                "VALUES (?, ?, ?, ?, ?)",
-                (destination, kind, camera, subject, now),
-            )
-            connection.execute(
-                f"{_GIVE_UP} AND id IN (SELECT id FROM outbox WHERE state = 'pending' "
-                "AND destination = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
-                (now, "queue full", destination, MOST_PENDING),
-            )
+            if kind != "end" or _announced(connection, subject, destination):
+                connection.execute(
+                    "INSERT INTO outbox (destination, kind, camera, subject, created, number, "
+                    "peak, reason) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                    (destination, kind, camera, subject, now, number, peak, reason),
+                )
 
     def _alerts(self, where: str, *values: object) -> list[Alert]:
         rows = self._database.read(f"SELECT * FROM outbox WHERE {where}", *values)

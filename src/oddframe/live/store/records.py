@@ -65,6 +65,9 @@ class Alert:
     attempts: int
     settled: float | None  # when it was sent or given up
     error: str | None  # of the last attempt, or why it was given up
+    number: int  # An event that goes on after its end has a second `end`, and so on.
+    peak: float | None  # of the event, when its `new` was made
+    reason: str | None  # likewise
 
 
 class CameraSettings(Settings):

@@ -13,10 +13,7 @@ GIGABYTE = 10**9
 SCORES_S = 3 * DAY_S  # All of yesterday is among them, in any time zone.
 
 _BATCH = 200  # rows in one transaction, so that no alert waits long
-_DISPENSABLE = (
-    "mark ISNULL AND NOT ongoing AND NOT EXISTS "
-    "(SELECT 1 FROM outbox WHERE subject = events.id AND state = 'pending')"
-)
+_DISPENSABLE = "mark ISNULL AND NOT ongoing"
 _OWN_FILE = re.compile(r"(\d{8}-\d{6}-[0-9a-f]{8})\.(jpg|mp4|part)")
 
 
@@ -25,7 +22,8 @@ def tidy(store: Store, retention: Retention) -> None:
     _remove_older(store, now - retention.days * DAY_S)
     # By the index alone, or all three days would be read each minute while alerts wait.
     old = "SELECT rowid FROM scores INDEXED BY scores_by_camera WHERE start < ?"
-    store.database.write(f"DELETE FROM scores WHERE rowid IN ({old})", now - SCORES_S)
+    sql = f"DELETE FROM scores WHERE rowid IN ({old})"
+    store.database.write(sql, now - SCORES_S, back_up=False)
     sql = "SELECT total(picture_bytes + clip_bytes) FROM events WHERE mark ISNULL"
     excess = store.database.read(sql)[0][0] - retention.gigabytes * GIGABYTE
     _remove_media(store, excess, pictures_too=True)
@@ -43,7 +41,7 @@ def make_room(store: Store, retention: Retention, needed_bytes: int = 0) -> bool
 
 
 def remove_strays(store: Store, retention: Retention) -> None:
-    """Files without an event. They get their full age, as a restored backup may not know them."""
+    """Files without an event. They get their full age, as a repaired store may not know them."""
     now = time.time()
     for path in [*store.media.glob("*/*")]:
         with suppress(OSError):

@@ -1,4 +1,7 @@
-"""The tables. A store's `user_version` counts the steps that it has had; only ever append one."""
+"""The tables. A store's `user_version` counts the steps that it has had; only ever append one.
+
+New columns go last, and no two tables have the same types in the same order: salvage.py needs both.
+"""
 
 STEPS = (
     """
@@ -54,5 +57,29 @@ STEPS = (
     );
     CREATE INDEX scores_by_camera ON scores (camera, start);
     CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+    """,
+    """
+    ALTER TABLE outbox RENAME TO old_outbox;
+    CREATE TABLE outbox (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        destination TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        camera TEXT NOT NULL,
+        subject TEXT NOT NULL,
+        created REAL NOT NULL,
+        state TEXT NOT NULL DEFAULT 'pending',
+        attempts INTEGER NOT NULL DEFAULT 0,
+        settled REAL,
+        error TEXT,
+        number INTEGER NOT NULL DEFAULT 1,
+        peak REAL,
+        reason TEXT,
+        UNIQUE (subject, kind, destination, number)
+    );
+    INSERT INTO outbox SELECT old_outbox.*, 1, NULL, NULL FROM old_outbox;
+    DROP TABLE old_outbox;
+    CREATE INDEX outbox_pending ON outbox (destination, id) WHERE state = 'pending';
+    CREATE INDEX outbox_by_camera ON outbox (camera, created);
+    CREATE TABLE sessions (digest TEXT PRIMARY KEY, until REAL NOT NULL);
     """,
 )

@@ -1,7 +1,7 @@
 """Events, notices, marks, settings and scores, for the cameras, the sender and the pages."""
 
 import json
-import math
+import logging
 import secrets
 import shutil
 import sqlite3
@@ -16,23 +16,24 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from oddframe.arrays import Array
-from oddframe.footage.clock import DAY_S
 from oddframe.live.store.database import RESERVE_BYTES, Database, StoreError
+from oddframe.live.store.limits import COOL_DOWN, STILL_LEARNING, Summary, limit_on
 from oddframe.live.store.outbox import Outbox
 from oddframe.live.store.records import CameraSettings, Mark, StoredEvent, StoredNotice, TimedBox
 
 NOTICE_COOLDOWN_S = 3600.0  # for each camera and kind, so that a flapping link is one alert
-# A model that has not seen a whole day finds much of its first one unusual.
-FREE_WHILE_LEARNING, LEARNING_COOLDOWN_S = 10, 3600.0
 # Lights are switched every day; the page lists it, and nobody needs to be woken.
 _QUIET_NOTICES = {"lighting"}
 _RUNNING_AT = "running at"
+_PUT = "INSERT OR REPLACE INTO facts VALUES (?, ?)"
 _LISTED = (
     "id, camera, start, end, ongoing, peak, peak_time, reason, suppressed, mark, "
     "picture_bytes, clip_bytes, clip_start"
 )
 
 Change = Literal["event", "notice", "mark", "settings"]
+
+log = logging.getLogger(__name__)
 
 
 class Store:
@@ -66,6 +67,7 @@ class Store:
             self.instance: str = self.get("instance") or secrets.token_hex(4)  # stays the same
             self.put("instance", self.instance)
             self._end_what_was_left_open()
+            self._report_repair()
             self._held = held.pop_all()
 
     def __enter__(self) -> Self:
@@ -76,6 +78,17 @@ class Store:
 
     def close(self) -> None:
         self._held.close()
+
+    def repair(self) -> None:
+        """For damage that shows while the store is open. Other threads wait meanwhile."""
+        self.database.repair()
+        self.put("instance", self.instance)
+        self._report_repair()
+
+    def _report_repair(self) -> None:
+        if account := self.database.recovered:
+            log.error("%s", account)
+            self.add_notice("", "store", account, time.time(), time.time())
 
     def listen(self, listener: Callable[[Change, str], None]) -> None:
         """It is told the change and its camera, in the writer's thread, so it must be quick."""
@@ -98,22 +111,20 @@ class Store:
         learning: bool = False,
     ) -> StoredEvent:
         """An ongoing event and its alerts, in one transaction. `picture` is a JPEG."""
-        name, settings = event_id or new_id(start), self.settings(camera)
+        name = event_id or new_id(start)
         picture_bytes = self._write_picture(name, picture)
         try:
             with self.database.transaction() as connection:
-                alerted = _last_alert(connection, "events", "camera = ?", camera)
-                suppressed = self._why_silent(settings, alerted, self._cooldown_s)
-                if learning and not suppressed and _had_enough(connection, camera, alerted):
-                    suppressed = "still learning"
-                told = (end, peak, peak_time, reason, _packed(boxes, start))
+                seen = Summary(peak, reason, _packed(boxes, start))
+                suppressed = self._why_no_alert(connection, camera, seen, learning)
+                told = (end, peak, peak_time, reason, seen.boxes)
                 connection.execute(
                     "INSERT INTO events (end, peak, peak_time, reason, boxes, id, camera, start, "
                     "raised, suppressed, picture_bytes, ongoing) VALUES (?,?,?,?,?,?,?,?,?,?,?,1)",
                     (*told, name, camera, start, time.time(), suppressed, picture_bytes),
                 )
                 if not suppressed:
-                    self.outbox.post(connection, "new", camera, name)
+                    self.outbox.post(connection, "new", camera, name, peak, reason)
         except StoreError:
             self.picture_path(name).unlink(missing_ok=True)
             raise
@@ -136,21 +147,34 @@ class Store:
         *,
         ongoing: bool = False,
     ) -> None:
-        """Ends the event, unless it is `ongoing`. Without a `picture`, it keeps the one it has."""
+        """Ends the event, unless it is `ongoing`. Without a `picture`, it keeps the one it has.
+
+        One that a limit held back is alerted now, if it is no longer a repeat.
+        """
         picture_bytes = self._write_picture(event_id, picture) or None
         with self.database.transaction() as connection:
-            sql = "SELECT camera, start FROM events WHERE id = ?"
-            if (row := connection.execute(sql, [event_id]).fetchone()) is None:
+            sql = f"SELECT {_LISTED} FROM events WHERE id = ?"
+            if (before := connection.execute(sql, [event_id]).fetchone()) is None:
                 return
-            told = (end, peak, peak_time, reason, _packed(boxes, row["start"]))
+            camera, limit = before["camera"], before["suppressed"]
+            seen = Summary(peak, reason, _packed(boxes, before["start"]))
             connection.execute(
                 "UPDATE events SET end = ?, peak = ?, peak_time = ?, reason = ?, boxes = ?, "
                 "ongoing = ?, picture_bytes = coalesce(?, picture_bytes) WHERE id = ?",
-                (*told, ongoing, picture_bytes, event_id),
+                (end, peak, peak_time, reason, seen.boxes, ongoing, picture_bytes, event_id),
             )
-            if not ongoing:
-                self.outbox.post(connection, "end", row["camera"], event_id)
-        self._tell("event", row["camera"])
+            held_back = limit in (COOL_DOWN, STILL_LEARNING) and before["mark"] != "normal"
+            learning = limit == STILL_LEARNING
+            if freed := held_back and not self._why_no_alert(connection, camera, seen, learning):
+                sql = "UPDATE events SET suppressed = NULL, raised = ? WHERE id = ?"
+                connection.execute(sql, (time.time(), event_id))
+                self.outbox.post(connection, "new", camera, event_id, peak, reason)
+            ended_so = not before["ongoing"] and (before["end"], before["peak"]) == (end, peak)
+            if not ongoing and (freed or not ended_so):
+                self.outbox.post(connection, "end", camera, event_id)
+        self._tell("event", camera)
+        if before["mark"] and not ongoing:  # The mark now stands for more than it did.
+            self._tell("mark", camera)
 
     def add_clip(self, event_id: str, written: Path, start: float) -> None:
         """Moves a finished MP4 file, which must be on the store's disk, into its place."""
@@ -288,11 +312,11 @@ class Store:
         return json.loads(rows[0][0]) if rows else default
 
     def put(self, key: str, value: Any) -> None:
-        self.database.write("INSERT OR REPLACE INTO facts VALUES (?, ?)", key, json.dumps(value))
+        self.database.write(_PUT, key, json.dumps(value))
 
     def note_running(self, now: float) -> None:
         """The notices that a stop or a crash leaves open end at the last such time."""
-        self.put(_RUNNING_AT, now)
+        self.database.write(_PUT, _RUNNING_AT, json.dumps(now), back_up=False)
 
     # Scores
 
@@ -302,7 +326,8 @@ class Store:
             return  # They would use up the reserve, which is for events, within hours.
         start, end = float(times[0]), float(times[-1])
         packed = np.column_stack([times - start, scores]).astype("<f4").tobytes()
-        self.database.write("INSERT INTO scores VALUES (?, ?, ?, ?)", camera, start, end, packed)
+        sql = "INSERT INTO scores VALUES (?, ?, ?, ?)"
+        self.database.write(sql, camera, start, end, packed, back_up=False)
 
     def scores(self, camera: str, since: float, until: float) -> tuple[Array, Array]:
         """Times in order, and their scores at sensitivity 1."""
@@ -322,22 +347,29 @@ class Store:
         times, scores = table[table[:, 0].argsort(kind="stable")].T
         return times, scores
 
+    def _why_no_alert(
+        self, connection: sqlite3.Connection, camera: str, event: Summary, learning: bool
+    ) -> str | None:
+        silent = self._why_silent(camera)
+        return silent or limit_on(connection, camera, event, self._cooldown_s, learning)
+
     def _why_no_notice(self, connection: sqlite3.Connection, camera: str, kind: str) -> str | None:
         if kind in _QUIET_NOTICES:
             return "routine"
-        alerted = _last_alert(connection, "notices", "camera = ? AND kind = ?", camera, kind)
-        cooldown_s = 0 if kind == "test" else NOTICE_COOLDOWN_S
-        return self._why_silent(self.settings(camera), alerted, cooldown_s)
-
-    def _why_silent(
-        self, settings: CameraSettings, alerted: float, cooldown_s: float
-    ) -> str | None:
         now = time.time()
+        repeats = connection.execute(
+            "SELECT 1 FROM notices WHERE camera = ? AND kind = ? AND suppressed ISNULL "
+            "AND raised > ? AND raised <= ?",
+            (camera, kind, now - NOTICE_COOLDOWN_S, now),
+        ).fetchall()
+        return self._why_silent(camera) or (COOL_DOWN if repeats and kind != "test" else None)
+
+    def _why_silent(self, camera: str) -> str | None:
+        settings = self.settings(camera)
         reasons = {
             "no destination": not self.outbox.destinations,
             "switched off": not settings.alerts,
-            "snoozed": now < settings.snoozed_until,
-            "cool-down": 0 <= now - alerted < cooldown_s,
+            "snoozed": time.time() < settings.snoozed_until,
         }
         return next((reason for reason, holds in reasons.items() if holds), None)
 
@@ -404,16 +436,3 @@ def new_id(start: float) -> str:
 
 def _packed(boxes: Sequence[TimedBox], start: float) -> bytes:
     return np.array([(box.time - start, *box[1:]) for box in boxes], "<f4").tobytes()
-
-
-def _had_enough(connection: sqlite3.Connection, camera: str, alerted: float) -> bool:
-    now = time.time()
-    sql = "SELECT count(*) FROM events WHERE camera = ? AND start > ? AND suppressed ISNULL"
-    today = connection.execute(sql, (camera, now - DAY_S)).fetchone()[0]
-    return today >= FREE_WHILE_LEARNING and 0 <= now - alerted < LEARNING_COOLDOWN_S
-
-
-def _last_alert(connection: sqlite3.Connection, table: str, where: str, *values: str) -> float:
-    sql = f"SELECT raised FROM {table} WHERE {where} AND suppressed ISNULL ORDER BY rowid DESC"
-    row = connection.execute(f"{sql} LIMIT 1", values).fetchone()
-    return row[0] if row else -math.inf

@@ -1,6 +1,5 @@
 """The routes behind their guard, and what a failure looks like."""
 
-import secrets
 from collections.abc import Mapping
 from importlib.metadata import version
 
@@ -32,19 +31,13 @@ def create_app(config: Config, store: Store, cameras: Mapping[str, CameraStatus]
         app.include_router(part.router)
     if config.password:
         password = config.password.get_secret_value()
-        app.state.sessions = Sessions(password, _signing_key(store), store.instance)
+        app.state.sessions = Sessions(password, store)
         app.include_router(sign_in.router)
     admit = sign_in.admit if config.password else None
     app.add_middleware(Guard, names=config.hosts, url=config.url, admit=admit)
     for kind in HTTPException, RequestValidationError, ValidationError, OddframeError:
         app.add_exception_handler(kind, _failure)
     return app
-
-
-def _signing_key(store: Store) -> str:
-    if not (key := store.get("web/key")):
-        store.put("web/key", key := secrets.token_hex(32))
-    return key
 
 
 def _failure(request: Request, error: Exception) -> Response:

@@ -18,6 +18,8 @@ from oddframe.predictors.base import Settings
 
 router = APIRouter(prefix="/api")
 
+OVERDUE_S = 120.0  # A destination can hang without ever failing.
+
 Sensitivity = Annotated[float, Field(gt=0, le=100)]
 
 
@@ -88,7 +90,7 @@ class DestinationJson(BaseModel):
     name: str
     waiting: int
     oldest: datetime | None = Field(description="When the first alert that waits was made")
-    error: str | None = Field(description="Why it waits")
+    error: str | None = Field(description="Why it fails; null while it works")
 
 
 @router.get("/cameras")
@@ -166,6 +168,8 @@ def list_destinations(site: Here) -> list[DestinationJson]:
     for name, waiting in site.store.outbox.waiting().items():
         first = next(iter(site.store.outbox.pending(name, 1)), None)
         oldest = moment(first.created, site.config.timezone) if first else None
-        error = first.error if first else None
+        error = site.store.outbox.problem(name)
+        if not error and first and time.time() - first.created > OVERDUE_S:
+            error = "it is slow to take them"
         found.append(DestinationJson(name=name, waiting=waiting, oldest=oldest, error=error))
     return found

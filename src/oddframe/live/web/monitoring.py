@@ -39,7 +39,10 @@ def health(site: Here) -> Response:
     """It needs no password, so it names nothing. Only what a restart might mend is a failure."""
     try:
         failing = any(destination.error for destination in list_destinations(site))
+        failed = site.store.database.damaged
     except StoreError:
+        failed = True
+    if failed:
         return JSONResponse({"status": "failed"}, 503)
     offline = any(camera.state == "offline" for camera in site.cameras.values())
     return JSONResponse({"status": "degraded" if failing or offline else "ok"})
@@ -87,8 +90,12 @@ class _Collector:
         delay = GaugeMetricFamily(
             "oddframe_alert_delay_seconds", "Age of the oldest that waits", labels=["destination"]
         )
+        failing = GaugeMetricFamily(
+            "oddframe_destination_failing", "1 while it takes no alerts", labels=["destination"]
+        )
         for found in list_destinations(self._site):
+            failing.add_metric([found.name], bool(found.error))
             waiting.add_metric([found.name], found.waiting)
             age_s = time.time() - found.oldest.timestamp() if found.oldest else 0.0
             delay.add_metric([found.name], age_s)
-        yield from (waiting, delay)
+        yield from (failing, waiting, delay)

@@ -3,12 +3,13 @@
 import time
 from dataclasses import dataclass
 from datetime import date
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, model_validator
 
+from oddframe.footage.clock import DAY_S
 from oddframe.live.store import StoredEvent, StoredNotice
 from oddframe.live.web.cameras_api import (
     get_camera,
@@ -81,9 +82,8 @@ def cameras(site: Here) -> Response:
         site=site,
         cameras=list_cameras(site),
         counts={name: site.store.count_events(name, *today) for name in site.cameras},
-        destinations=list_destinations(site),
         latest=site.store.events(limit=EVENTS_AT_A_GLANCE),
-        troubles=_lasting_notices(site),
+        **_warnings(site),
     )
 
 
@@ -95,8 +95,7 @@ def camera(site: Here, name: str) -> Response:
         camera=get_camera(site, name),
         count=site.store.count_events(name, *site.span(site.today())),
         versions=list_models(site, name),
-        destinations=list_destinations(site),
-        troubles=_lasting_notices(site),
+        **_warnings(site),
     )
 
 
@@ -120,6 +119,7 @@ def events(site: Here, choice: Annotated[Choice, Query()]) -> Response:
         strips=_strips(site, name, day) if day else [],
         hours=_hours(site, day) if day else {},
         notices=store.notices(name, since or time.time() - 24 * 3600, until, limit=MOST_NOTICES),
+        **_warnings(site),
     )
 
 
@@ -127,13 +127,17 @@ def events(site: Here, choice: Annotated[Choice, Query()]) -> Response:
 def event(site: Here, event_id: str) -> Response:
     found = site.event(event_id)
     its_day = Choice(camera=found.camera, day=site.local(found.start).date())
-    return page("event", site=site, card=Card.of(found, site), choice=its_day)
+    return page("event", site=site, card=Card.of(found, site), choice=its_day, **_warnings(site))
 
 
-def _lasting_notices(site: Site) -> list[StoredNotice]:
-    """A camera that is offline says so itself."""
-    lasting = site.store.notices(since=time.time())
-    return [notice for notice in lasting if notice.end is None and notice.kind != "offline"]
+def _warnings(site: Site) -> dict[str, Any]:
+    """What every page shows. A camera that is offline says so itself."""
+    now, notices = time.time(), site.store.notices
+    return {
+        "destinations": list_destinations(site),
+        "troubles": [n for n in notices(since=now) if n.end is None and n.kind != "offline"],
+        "repairs": [n for n in notices("", now - DAY_S) if n.kind == "store"],
+    }
 
 
 def _strips(site: Site, camera: str | None, day: date) -> list[Strip]:

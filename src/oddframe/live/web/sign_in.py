@@ -4,6 +4,7 @@ import re
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 
 from oddframe.live.web.guard import refusal
@@ -12,7 +13,7 @@ from oddframe.live.web.sessions import LASTS_S, Sessions, TooManyGuesses
 
 router = APIRouter(include_in_schema=False)
 
-_OPEN = re.compile(r"/healthz|/sign-in|/assets/[\w.]+")
+_OPEN = re.compile(r"/healthz|/sign-in|/sign-out|/assets/[\w.]+")
 _OWN_PAGE = re.compile(r"/(\w[\w/?&=%-]*)?")  # not //host or /\host, which lead elsewhere
 
 
@@ -49,17 +50,18 @@ async def sign_in(
         return _form(429, then, str(error))
     answer = RedirectResponse(then if _OWN_PAGE.fullmatch(then) else "/", 303)
     secure = request.headers.get("origin", str(request.url)).startswith("https:")
+    token = await run_in_threadpool(sessions.begin, request)
     # Lax, so that the link in an alert opens its event.
-    answer.set_cookie(
-        sessions.cookie, sessions.begin(), LASTS_S, secure=secure, httponly=True, samesite="lax"
-    )
+    answer.set_cookie(sessions.cookie, token, LASTS_S, secure=secure, httponly=True, samesite="lax")
     return answer
 
 
 @router.post("/sign-out")
 def sign_out(request: Request) -> Response:
+    sessions: Sessions = request.app.state.sessions
+    sessions.end(request)
     answer = RedirectResponse("/sign-in", 303)
-    answer.delete_cookie(request.app.state.sessions.cookie)
+    answer.delete_cookie(sessions.cookie)
     return answer
 
 

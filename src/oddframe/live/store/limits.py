@@ -1,0 +1,58 @@
+"""The limits on a camera's alerts. They hold back only repeats of what has just been alerted."""
+
+import sqlite3
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from oddframe.footage.clock import DAY_S
+
+COOL_DOWN, STILL_LEARNING = "cool-down", "still learning"
+# A model that has not seen a whole day finds much of its first one unusual.
+FREE_WHILE_LEARNING, LEARNING_COOLDOWN_S = 10, 3600.0
+WORSE_TIMES, WORSE_BY = 1.5, 2.0  # either makes a peak clearly worse
+ELSEWHERE = 0.25  # of the picture, between the centres of boxes
+
+
+class Summary(NamedTuple):
+    """What events are compared by. `boxes` are packed as in the store."""
+
+    peak: float
+    reason: str
+    boxes: bytes
+
+    def repeats(self, alerted: "Summary") -> bool:
+        worse = self.peak >= min(WORSE_TIMES * alerted.peak, alerted.peak + WORSE_BY)
+        return self.reason == alerted.reason and not worse and not self._is_away_from(alerted)
+
+    def _is_away_from(self, alerted: "Summary") -> bool:
+        own, other = (np.frombuffer(s.boxes, "<f4").reshape(-1, 6) for s in (self, alerted))
+        if not (len(own) and len(other)):
+            return False
+        strongest = own[own[:, 5].argmax()]
+        apart = other[:, 1:3] + other[:, 3:5] / 2 - (strongest[1:3] + strongest[3:5] / 2)
+        return bool(np.hypot(*apart.T).min() > ELSEWHERE)
+
+
+def limit_on(
+    connection: sqlite3.Connection, camera: str, event: Summary, cooldown_s: float, learning: bool
+) -> str | None:
+    """The name of the limit that holds this event's alert back, if one does."""
+    now = time.time()
+
+    def repeats_within(seconds: float) -> bool:
+        # With the peak and reason that were sent: nobody hears what an event became afterwards.
+        alerted = connection.execute(
+            "SELECT DISTINCT outbox.peak, outbox.reason, boxes FROM outbox "
+            "JOIN events ON events.id = subject "
+            "WHERE outbox.camera = ? AND created > ? AND created <= ? AND outbox.peak NOTNULL",
+            (camera, now - seconds, now),
+        )
+        return any(event.repeats(Summary(*row)) for row in alerted.fetchall())
+
+    if learning and repeats_within(LEARNING_COOLDOWN_S):
+        sql = "SELECT count(*) FROM events WHERE camera = ? AND start > ? AND suppressed ISNULL"
+        if connection.execute(sql, (camera, now - DAY_S)).fetchone()[0] >= FREE_WHILE_LEARNING:
+            return STILL_LEARNING
+    return COOL_DOWN if repeats_within(cooldown_s) else None
