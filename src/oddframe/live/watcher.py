@@ -132,6 +132,8 @@ class Watcher:
             )  # fmt: skip
         if not event.ongoing:
             self._keeper.keep_for_marks(event.id, event.start, event.end)
+        elif resumed:
+            self._keeper.keep_for_marks(event.id, event.start)
 
     def notice_began(self, notice_id: str, kind: str, message: str, start: float) -> None:
         log.info("%s: %s", self._name, message)
