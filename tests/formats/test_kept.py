@@ -74,6 +74,7 @@ def test_media_that_format_1_named_by_number_stay_with_their_event(light_model, 
 
 def test_the_store_opens_with_all_that_it_held(kept):
     with Store(kept / "store", ["webhook"]) as store:
+        assert store.database.recovered is None
         event = store.event(store.events()[0].id)
         assert (event.camera, event.start, event.peak) == ("drive", START + 2, 2.5)
         assert event.boxes == (TimedBox(START + 3, 0.25, 0.5, 0.125, 0.25, 2.5),)

@@ -101,6 +101,15 @@ def test_damage_to_the_way_to_the_rows_loses_none_of_them(folder, events, part, 
         assert store.database.recovered is None
 
 
+@pytest.mark.parametrize("field", ["format", "version", "application", "column"])
+def test_garbage_that_sqlite_does_not_call_damage_is_repaired(folder, events, field):
+    path, header = folder / "events.db", {"format": 44, "version": 60, "application": 68}
+    overwrite(path, header.get(field) or path.read_bytes().index(b"peak_time"), b"zzzz")
+    with Store(folder) as store:
+        assert store.database.recovered
+        assert everything(store) == events
+
+
 def test_a_lost_page_costs_only_its_own_rows(folder, events):
     stale(folder)
     content = (folder / "events.db").read_bytes()

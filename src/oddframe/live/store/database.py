@@ -19,6 +19,7 @@ RESERVE_BYTES = 8 * 2**20
 _LOG_PAGES = 100
 _SPARE_BYTES = 2**20
 _APPLICATION = 0x6F646466  # "oddf"
+_NO_VERSION = 256  # From here on it is noise in the header.
 # Scores are most of the file, and only feed a preview. No copy may bring an ended session back.
 _BACKED_UP = ("events", "notices", "outbox", "facts")
 _SALVAGED = (*_BACKED_UP, "scores")
@@ -140,12 +141,16 @@ class Database:
         def asked(sql: str) -> Any:
             return connection.execute(sql).fetchone()[0]
 
-        tables = asked("SELECT count(*) FROM sqlite_master")
-        if tables and asked("PRAGMA application_id") != _APPLICATION:
+        found, version = _layout(connection), asked("PRAGMA user_version")
+        fitting = [n for n, layout in enumerate(_layouts(), 1) if layout <= found]
+        signed = asked("PRAGMA application_id") == _APPLICATION
+        if found and not (signed or fitting):
             raise StoreError(f"{self.path} is another program's; set `store` to a new folder.")
-        version = asked("PRAGMA user_version")
-        if version > len(schema.STEPS):
+        if signed and len(schema.STEPS) < version < _NO_VERSION:
             raise StoreError(f"{self.path} was written by a later oddframe; upgrade this one.")
+        # SQLite's own check passes a garbled header or column name.
+        if found and not (signed and version in fitting):
+            raise _Damaged
         _check(connection, "integrity_check(1)")
         connection.execute(f"PRAGMA page_size = {PAGE_BYTES}")
         if asked("PRAGMA journal_mode = WAL") != "wal":
@@ -219,13 +224,26 @@ def _code(error: BaseException) -> int:
 
 def _is_damage(error: BaseException) -> bool:
     damage = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
-    # SQLite's complaint about a garbled schema quotes it.
-    return isinstance(error, _Damaged | UnicodeDecodeError) or _code(error) in damage
+    # SQLite's complaint about a garbled schema quotes it, and that about a header has no code.
+    garbled = isinstance(error, UnicodeDecodeError) or str(error) == "unsupported file format"
+    return isinstance(error, _Damaged) or garbled or _code(error) in damage
 
 
 def _check(connection: sqlite3.Connection, pragma: str) -> None:
     if connection.execute(f"PRAGMA {pragma}").fetchall()[0][0] != "ok":
         raise _Damaged
+
+
+def _layout(connection: sqlite3.Connection) -> set[bytes]:
+    return {row[0] for row in connection.execute("SELECT CAST(sql AS BLOB) FROM sqlite_master")}
+
+
+def _layouts() -> Iterator[set[bytes]]:
+    """Of each version in turn."""
+    with closing(sqlite3.connect(":memory:")) as model:
+        for step in schema.STEPS:
+            model.executescript(step)
+            yield _layout(model)
 
 
 def _size(path: Path) -> int:
