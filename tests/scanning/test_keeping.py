@@ -188,6 +188,28 @@ def test_replace_discards_the_rest_even_of_a_damaged_scan(model, tmp_path, out):
         (out / "scan.json").write_text("{")
 
 
+def test_an_earlier_scan_s_unreadable_file_is_listed_but_fails_no_other(model, tmp_path, out):
+    model.save(tmp_path / "model")
+    good = film(tmp_path / "footage/good.mp4", CALM[:20])
+    good.with_name("bad.mp4").write_bytes(b"rubbish")
+    for footage, status in (good.parent, 3), (good, 0):
+        arguments = ["scan", footage, "--model", tmp_path / "model", "--out", out]
+        result = CliRunner().invoke(app, [*map(str, arguments)])
+        assert (result.exit_code, "Could not be read" in result.stdout) == (status, True)
+
+
+@pytest.mark.parametrize("share", [0.12, 0.7])
+def test_a_copy_that_broke_off_and_was_finished_is_one_clip(model, tmp_path, out, share):
+    path = write_video(tmp_path / "a.mkv", RUNNER, options=LOSSLESS)
+    whole = path.read_bytes()
+    path.write_bytes(whole[: int(share * len(whole))])
+    first = model.scan(path, out, media=False)
+    path.write_bytes(whole)
+    second = model.scan(path, out, media=False)
+    assert (len(second.clips), len(second.events), second.complete) == (1, 1, True)
+    assert ids(first) in ([], ids(second))
+
+
 @pytest.mark.parametrize("gone", [False, True])
 def test_each_damaged_file_is_mended_or_the_folder_is_left_as_it_is(model, tree, tmp_path, gone):
     (path,) = record(tree, RUNNER)

@@ -1,5 +1,6 @@
 """`oddframe scan`"""
 
+import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -130,9 +131,11 @@ def finish(result: "Scan", out: Path, as_json: bool) -> None:
             f"The report is incomplete: the footage of {counted(count, 'event')} vanished before "
             "the clips and pictures were made. Scan again once it is back."
         )
-    if not result.all_read:
+    # Trouble with footage that only earlier scans were given is no fault of this one.
+    own = dataclasses.replace(result, clips=[c for c in result.clips if not c.carried], events=[])
+    if not own.all_read:
         tell("Some footage could not be read or found; the report names each part.")
-    if not result.complete:
+    if not own.complete:
         raise typer.Exit(SOME_FOOTAGE_UNREAD)
 
 

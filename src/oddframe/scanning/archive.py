@@ -154,7 +154,7 @@ def _tell_of_the_rest(scan: Scan, progress: Progress) -> None:
         )
     if count := sum(clip.outdated for clip in scan.clips):
         progress.note(
-            f"The results of {counted(count, 'file')} are by an earlier model or other settings."
+            f"The results of {counted(count, 'file')} are by another model or other settings."
         )
 
 

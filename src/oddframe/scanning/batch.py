@@ -19,7 +19,7 @@ from oddframe.scanning.jobs import TAIL_S, Job, Share, plan
 from oddframe.scanning.pieces import Scanner
 from oddframe.scanning.settings import ScanSettings
 from oddframe.scanning.spool import Kept, Spool, may_mend, together
-from oddframe.scanning.stamps import BROKE_OFF, content_of
+from oddframe.scanning.stamps import BROKE_OFF, content_to_keep
 from oddframe.scanning.workers import Processes, Threads, Workers
 
 MOST_THREADS = 4  # beyond it, they only queue for the interpreter
@@ -180,7 +180,7 @@ def _scanned(
         gone=bool(earlier and earlier.gone),
         stamp=earlier.stamp if earlier else key + BROKE_OFF * may_mend(coverage),
         outdated=bool(earlier and earlier.outdated),
-        content=earlier.content if earlier else content_of(clip),
+        content=earlier.content if earlier else content_to_keep(clip),
         carried=bool(earlier and earlier.carried),
     )
 

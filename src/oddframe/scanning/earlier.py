@@ -19,7 +19,7 @@ from oddframe.results.scan import Scan, ScannedClip
 from oddframe.scanning.merging import merged_events, renamed
 from oddframe.scanning.opening import Opened, open_earlier, refusal
 from oddframe.scanning.pairing import free_name, is_same_footage, numbered_name, paired
-from oddframe.scanning.stamps import BROKE_OFF, Stamps, content_of
+from oddframe.scanning.stamps import BROKE_OFF, Stamps, content_of, content_to_keep
 
 _SHORTER = Problem("The file holds less than when it was scanned; those results are kept.")
 
@@ -114,7 +114,7 @@ class Earlier:
         for clip in clips:
             old = self._clips.get(clip.name)
             if old and self._is_usable(old) and not old.outdated and old.stamp == keys[clip.name]:
-                old.gone, old.content = False, old.content or content_of(clip)
+                old.gone, old.content = False, old.content or content_to_keep(clip)
                 found[clip.name] = old
         return found
 

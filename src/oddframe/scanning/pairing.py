@@ -28,7 +28,7 @@ def paired(clips: Sequence[Clip], earlier: Sequence[ScannedClip]) -> dict[str, S
         return (old for old in by_path[clip.path.absolute()] if is_unchanged(clip, old.stamp))
 
     def copied(clip: Clip) -> Iterator[ScannedClip]:
-        if content := content_of(clip):
+        if any(by_content) and (content := content_of(clip)):
             path = clip.path.absolute()
             yield from (old for old in by_path[path] if old.content == content)
             yield from (old for old in by_content[content] if _has_moved(old, clip))
@@ -91,9 +91,11 @@ def _begin_alike(old: ScannedClip, new: ScannedClip) -> bool:
     ends += [p.start for c in (old, new) for p in c.coverage.problems if p.start is not None]
     before, now = old.readings, new.readings
     rows = int(before.seconds.searchsorted(min(ends) - 2 * TAIL_S))
+    if not rows:  # Too little is left of one to tell, as of a copy that broke off.
+        return bool(old.coverage.problems or new.coverage.problems)
     shared = before.values.keys() & now.values.keys()
     columns = [(before.scores, now.scores), *((before.values[n], now.values[n]) for n in shared)]
-    return 0 < rows <= len(now) and all(
+    return rows <= len(now) and all(
         np.allclose(one[:rows], other[:rows], rtol=1e-3, atol=1e-4, equal_nan=True)
         for one, other in columns
     )

@@ -9,6 +9,7 @@ from importlib.metadata import version
 from oddframe.errors import FootageError
 from oddframe.folders import is_litter
 from oddframe.footage.clips import Clip
+from oddframe.footage.s3 import S3Path
 from oddframe.model.folder import fingerprint
 from oddframe.model.trained import Trained
 from oddframe.scanning.settings import ScanSettings
@@ -74,6 +75,11 @@ def content_of(clip: Clip) -> str:
     except (OSError, FootageError):
         return ""
     return digest.hexdigest()[:20]
+
+
+def content_to_keep(clip: Clip) -> str:
+    """None from S3, where it would draw much of a cluster's footage through one machine."""
+    return "" if isinstance(clip.path, S3Path) else content_of(clip)
 
 
 def _of_file(clip: Clip) -> str:
