@@ -14,5 +14,7 @@ USER oddframe
 WORKDIR /var/lib/oddframe
 # A published port reaches only this address, on which oddframe insists on a password.
 ENV PATH=/opt/oddframe/bin:$PATH ODDFRAME_HOST=0.0.0.0
+# For links in alerts. The container's own host name means nothing outside it.
+ENV ODDFRAME_URL=http://127.0.0.1:8420
 ENTRYPOINT ["oddframe"]
 CMD ["serve", "/etc/oddframe/cameras.yaml"]

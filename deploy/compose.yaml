@@ -11,9 +11,10 @@ services:
     env_file: .env
     environment:
       ODDFRAME_PASSWORD: ${ODDFRAME_PASSWORD:?choose a password for the review page, in .env}
+      ODDFRAME_URL: ${ODDFRAME_URL:-http://127.0.0.1:8420} # where links in alerts lead
       TZ: ${TZ:?give the cameras' time zone in .env, such as Europe/Berlin}
     ports:
-      - 127.0.0.1:8420:8420 # this machine only
+      - 127.0.0.1:8420:8420 # this machine only; if you change it, set ODDFRAME_URL in .env
     volumes:
       - ./cameras.yaml:/etc/oddframe/cameras.yaml:ro
       - store:/var/lib/oddframe

@@ -1,6 +1,8 @@
 import base64
 import logging
+import re
 import time
+from pathlib import Path
 
 import pytest
 from apprise import URLBase
@@ -11,6 +13,8 @@ from receivers import PICTURE, Receiver, sending, station
 
 from oddframe.errors import TableError
 from oddframe.live.alerts import Sender, destinations, sender, webhook
+from oddframe.live.alerts.messages import site_of
+from oddframe.live.config import read_config
 from oddframe.live.store import StoreError
 from oddframe.live.web import cameras_api, create_app
 
@@ -51,6 +55,18 @@ def test_an_event_is_one_new_and_one_end(tmp_path, hook):
         (True, 1.5),
         (False, 2.5),
     ]
+
+
+def test_links_from_the_container_lead_to_the_published_port_or_the_given_address(tmp_path):
+    deploy = Path(__file__).parents[2] / "deploy"
+    image = dict(re.findall(r"(ODDFRAME_\w+)=(\S+)", (deploy / "Dockerfile").read_text("utf-8")))
+    image |= {"ODDFRAME_PASSWORD": SECRET, "DRIVE_PASSWORD": SECRET}
+    given = image | {"ODDFRAME_URL": "https://cams.example/"}
+    assert site_of(read_config(deploy / "cameras.yaml", image)) == "http://127.0.0.1:8420"
+    assert site_of(read_config(deploy / "cameras.yaml", given)) == "https://cams.example"
+    own = tmp_path / "cameras.yaml"
+    own.write_bytes((deploy / "cameras.yaml").read_bytes() + b"url: http://nas.example\n")
+    assert site_of(read_config(own, given)) == "http://nas.example"
 
 
 def test_a_notice_is_sent_too(tmp_path, hook):

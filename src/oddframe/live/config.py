@@ -135,7 +135,7 @@ class Mqtt(Settings):
 
 
 class Alerts(Settings):
-    cooldown_s: float = Field(default=60, ge=0)  # after a camera's alert, before its next
+    cooldown_s: float = Field(default=60, ge=0)  # in which an alert is not repeated
     webhook: Annotated[tuple[Webhook, ...], BeforeValidator(_as_list)] = ()
     mqtt: Mqtt | None = None
     apprise: Annotated[tuple[SecretStr, ...], BeforeValidator(_as_list)] = ()
@@ -235,6 +235,9 @@ def read_config(path: Path, environment: Mapping[str, str] = os.environ) -> Conf
     given = read_yaml(path, as_text=True)
     if not isinstance(given, dict):
         raise TableError(f"{path} must hold keys and values, such as `cameras:`.")
+    # A container cannot know its address from outside, so whoever starts it says.
+    if given.get("url") is None and environment.get("ODDFRAME_URL"):
+        given["url"] = "${ODDFRAME_URL}"
     try:
         filled = _filled(given, (), environment)
         return Config.model_validate(filled, context={"folder": path.absolute().parent})
