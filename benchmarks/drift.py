@@ -17,7 +17,7 @@ import simulated
 from processes import new_folder
 
 from oddframe.demo.scene import Incident, render
-from oddframe.detection.events import event_rows
+from oddframe.events.spans import SpanFinder
 from oddframe.footage.clock import DAY_S
 from oddframe.footage.frame import Frame
 from oddframe.footage.reader import Probe
@@ -60,7 +60,7 @@ def starts_of_events(model, frames):
     detector = model.detector()
     readings = [reading for frame in frames for reading in detector.push(frame)] + detector.flush()
     seconds, scores = np.array([(reading.seconds, reading.score) for reading in readings]).T
-    starts = (seconds[first] for first, _ in event_rows(seconds, scores, model.wary))
+    starts = (seconds[first] for first, _ in SpanFinder(model.wary).push(seconds, scores))
     return [start for start in starts if start > RUNNING_S]
 
 

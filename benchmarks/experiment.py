@@ -22,7 +22,8 @@ from footage import HEADLINE, SCENES, normal_paths, test_clips, truths
 
 import oddframe
 from oddframe.api import clips_in
-from oddframe.detection.detector import Detector
+from oddframe.detection.detector import Detector, Scale
+from oddframe.detection.fitting import calibrate
 from oddframe.detection.held_back import HeldBack
 from oddframe.detection.observer import grid_size
 from oddframe.detection.readings import Collector
@@ -125,10 +126,10 @@ def coverage_of(clip, geometry):
 
 def replay(predictors, held_back, clips, channels):
     geometry = predictors.geometry
-    calibration, _ = held_back.calibrate(channels, geometry.rate)
+    calibration, _ = calibrate(held_back, channels, geometry.rate)
     scanned = []
     for clip, observations in clips:
-        detector, collector = Detector(Replay(observations), calibration), Collector()
+        detector, collector = Detector(Replay(observations), Scale(calibration)), Collector()
         for one in observations:
             for reading in detector.push(Frame(np.empty(0), one.index, one.seconds)):
                 collector.add(reading)

@@ -122,7 +122,7 @@ def set_out_for(props, call):
     called = ast.unparse(call.func).rpartition(".")[2]
     options = {k.arg: k.value.value for k in call.keywords if isinstance(k.value, ast.Constant)}
     for path in (node.value for node in ast.walk(call.args[0]) if isinstance(node, ast.Constant)):
-        if called in ("learn", "scan", "find", "find_clips", "frames"):
+        if called in ("learn", "scan", "find", "find_clips", "frames", "VideoCapture"):
             props.footage(path, options)
         elif called == "load":
             props.saved_model(path)

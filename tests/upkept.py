@@ -7,7 +7,7 @@ import numpy as np
 from live_parts import config_in
 
 from oddframe.demo.scene import Incident, render
-from oddframe.detection.events import event_rows
+from oddframe.events.spans import SpanFinder
 from oddframe.footage.frame import Frame
 from oddframe.footage.reader import Probe
 from oddframe.live.store import Store
@@ -40,7 +40,7 @@ def events_in(model, pictures, detector=None):
     detector = detector or model.detector()
     readings = [r for frame in frames_of(pictures) for r in detector.push(frame)] + detector.flush()
     seconds, scores = np.array([(r.seconds, r.score) for r in readings]).T
-    return [(seconds[first], seconds[last]) for first, last in event_rows(seconds, scores)]
+    return [(seconds[first], seconds[last]) for first, last in SpanFinder().push(seconds, scores)]
 
 
 class Site:

@@ -12,13 +12,15 @@ from itertools import islice
 import numpy as np
 
 from oddframe.arrays import joined_runs
-from oddframe.detection.events import describe_event
 from oddframe.detection.findings import Event
+from oddframe.detection.fitting import calibrate
 from oddframe.detection.held_back import HeldBack
-from oddframe.detection.notices import scores_apart_from
 from oddframe.detection.observer import Observation, Observer, grid_size
-from oddframe.detection.readings import end_to_end
+from oddframe.detection.readings import Readings, end_to_end
 from oddframe.errors import FootageTooShort
+from oddframe.events.builder import EventBuilder
+from oddframe.events.summary import Summary
+from oddframe.events.window import Window
 from oddframe.footage.clips import Clip
 from oddframe.footage.frame import Frame
 from oddframe.footage.recordings import Recording
@@ -129,9 +131,8 @@ def appoint_judges(clips: Sequence[Clip], fps: float | None, progress: Progress)
             for stretch, observation in observe(predictors, footage, stretches)
         ),
     )
-    calibration, _ = held_back.calibrate(
-        plan.preset.channels, footage.geometry.rate, RARE_PERCENTILE
-    )
+    channels, rate = plan.preset.channels, footage.geometry.rate
+    calibration, _ = calibrate(held_back, channels, rate, percentile=RARE_PERCENTILE)
     return Judges(folds[0][1], replace(calibration, alarm=1.0), held_back, folds=folds)
 
 
@@ -150,18 +151,20 @@ def top_moments(scan: Scan, model: Trained, count: int) -> list[Event]:
 
 def _moments(joined: Joined, model: Trained, apart_s: float) -> Iterator[Event]:
     """Of one recording, worst first."""
-    channels, readings = model.predictors.preset.channels, end_to_end(list(joined.pieces()))
-    notices = model.findings(joined.name, readings, joined.coverage)[1]
-    scores, seconds = scores_apart_from(notices, readings, channels), readings.seconds
-    readings = replace(readings, scores=scores.copy())
+    rules = model.event_rules((joined.coverage.width, joined.coverage.height))
+    settled: list[Readings] = []
+    EventBuilder(rules, settled=settled.append).run(joined.pieces(), joined.coverage)
+    window = Window(end_to_end(settled), ending=joined.coverage)
+    scores, seconds = window.readings.scores.copy(), window.readings.seconds
     while (level := 0.5 * float(scores.max())) > 0:
         rows = next(
             (first, last)
             for first, last in joined_runs(seconds, scores > level, apart_s)
             if scores[first : last + 1].max() == scores.max()
         )
+        summary = Summary.before(joined.name, window, rows[0])
         yield joined.event(
-            describe_event(joined.name, readings, joined.coverage, channels, rows, level)
+            summary.through(rows[1], window, rules.channels, rules.size, level).event
         )
         start, end = seconds[list(rows)]
         scores[(seconds > start - apart_s) & (seconds < end + apart_s)] = -math.inf

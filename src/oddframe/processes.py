@@ -4,14 +4,12 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
-from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
 import cv2
-from joblib.externals.loky import ProcessPoolExecutor, cpu_count
+from joblib.externals.loky import cpu_count
 from joblib.externals.loky.backend import get_context
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
@@ -23,21 +21,11 @@ def cores() -> int:
 
 
 @contextmanager
-def workers(count: int) -> Iterator[Executor]:
-    """They do not run the caller's script again, and they end when the caller does, however."""
-    lifeline, held = Pipe(duplex=False)
-    pool = ProcessPoolExecutor(count, initializer=_prepare, initargs=(lifeline,), env=_ONE_THREAD)
-    with lifeline, held:
-        try:
-            yield pool
-        finally:
-            pool.shutdown(kill_workers=True)
-
-
-@contextmanager
 def companion(serve: Callable[[Connection], None]) -> Iterator[Connection]:
-    """One such process, which runs `serve` on the other end of this pipe: for results that
-    come bit by bit, as those of an executor cannot."""
+    """A process that runs `serve` on the other end of this pipe.
+
+    It does not run the caller's script again, and it ends when the caller does, however.
+    """
     context = get_context("loky")
     (lifeline, held), (ours, theirs) = context.Pipe(duplex=False), context.Pipe()
     process = context.Process(target=_accompany, args=(serve, theirs, lifeline), env=_ONE_THREAD)

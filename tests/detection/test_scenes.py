@@ -1,14 +1,22 @@
 """What real cameras go through. The model has seen none of it, unless a test says so."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from effects import EFFECTS, FAULTS
 
 import oddframe
 from oddframe.demo.scene import Incident, render
+from oddframe.detection.camera_state import MEASURES
+from oddframe.detection.detector import Detector
+from oddframe.detection.held_back import HeldBack
+from oddframe.detection.observer import Observation
 from oddframe.footage.clips import Clip
 from oddframe.footage.reader import Reader
-from oddframe.learning.accept import sightings_in, with_marks
+from oddframe.learning.accept import ignoring, sightings_in, with_marks
+from oddframe.live.status import CameraStatus
+from oddframe.live.watcher import Watcher
 from oddframe.model.preset import read_preset
 
 RUNNER = Incident("runner", 9, 3)
@@ -61,10 +69,42 @@ def forgetful(film, quick):
 
 
 def test_a_car_that_parks_and_stays_is_one_event_that_ends(forgetful, film):
-    parked = render(65, seed=4, size=SMALL, incidents=[Incident("parked car", 8, 5)])
+    parked = render(100, seed=4, size=SMALL, incidents=[Incident("parked car", 8, 5)])
     (event,) = forgetful.scan(film(parked)).events
     assert event.start == pytest.approx(8, abs=2)
     assert event.end < 60
+
+
+def test_a_parked_car_is_not_new_again_when_the_sensitivity_or_an_area_changes(forgetful, film):
+    parked = film(render(75, seed=4, size=SMALL, incidents=[Incident("parked car", 8, 5)]))
+    clerk, status = Mock(), CameraStatus("drive", Mock(model=forgetful.trained))
+    settings, watcher = clerk.store.settings.return_value, Watcher(status, clerk, [])
+    corner = forgetful.trained.predictors.view.watched.copy()
+    corner[-8:, :8] = False
+    for frame in forgetful.frames(parked):
+        settings.sensitivity = 1.0 if frame.seconds < 65 else 0.99
+        if frame.index == 700:
+            status.keeper.model = ignoring(forgetful.trained, corner)
+        watcher.push(frame, frame.seconds, frame.picture.copy)
+    assert (status.events, status.event) == (1, None)
+
+
+def test_held_out_footage_gets_the_levels_that_a_detector_gives_it(forgetful):
+    trained, rng = forgetful.trained, np.random.default_rng(0)
+    names, (rows, columns) = trained.calibration.names, trained.calibration.forgiven.shape[1:]
+    maps = rng.uniform(0, 0.1, (300, len(names), rows // 2, columns // 2)).astype(np.float16)
+    maps[:, 0, 2, 2] = 2 * trained.calibration.rare[0]  # goes on and on, and so is turned down
+    maps = maps.repeat(2, axis=2).repeat(2, axis=3).astype(np.float32)
+    seen = [
+        Observation(n, n / 2, dict.fromkeys(MEASURES, 1), dict(zip(names, own, strict=True)))
+        for n, own in enumerate(maps)
+    ]
+    detector = Detector(Mock(push=lambda observation: observation), trained.scale())
+    readings = [r for observation in seen for r in detector.push(observation)] + detector.flush()
+    held_back = HeldBack.gather(names, (columns, rows), ((0, one) for one in seen))
+    levels = held_back.levels(trained.calibration)
+    assert levels == pytest.approx(np.array([[*r.channels.values()] for r in readings]), abs=1e-5)
+    assert levels[-1, 0] < 0.5 * levels[10, 0]
 
 
 def test_a_parking_car_that_is_marked_normal_may_stay_and_a_runner_still_alerts(forgetful, film):

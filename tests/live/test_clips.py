@@ -140,3 +140,34 @@ def test_at_the_floor_of_free_space_an_event_has_no_clip(clip_of, tmp_path, capl
     form, packets = received_from(write_video(tmp_path / "a.mp4", numbered(40)))
     assert clip_of(form, packets, 1, 1.5, free_gigabytes=1e9).clip is None
     assert "floor of free space" in caplog.text
+
+
+def test_an_event_that_resumes_gets_a_clip_of_all_of_it(tmp_path):
+    form, packets = received_from(write_video(tmp_path / "a.mp4", numbered(700), b_frames=0))
+    cuts = []
+    recorder = Recorder(cuts.append)
+    recorder.connected(form)
+    news = {110: (recorder.begin, 10), 140: (recorder.end, 12), 260: (recorder.end, np.inf)}
+    news[520] = recorder.end, 50
+    for number, received in enumerate(packets):
+        recorder.add(received)
+        if number in news:
+            news[number][0]("event", news[number][1])
+    recorder.disconnected()
+    spans = [(cut.packets[0].at, cut.packets[-1].at) for cut in cuts]
+    assert spans == [pytest.approx((5, end), abs=1) for end in (17, 55)]
+
+
+def test_an_event_that_is_found_after_a_file_has_started_again_gets_its_clip(tmp_path):
+    path = write_video(tmp_path / "a.mp4", numbered(40), b_frames=0)
+    cuts, rounds = [], [received_from(path) for _ in range(3)]
+    recorder = Recorder(cuts.append)
+    for number, (form, packets) in enumerate(rounds):
+        recorder.disconnected()
+        recorder.connected(form)
+        for received in packets:
+            recorder.add(received._replace(at=received.at + 4 * number))
+    assert recorder.begin("late", 7.0)
+    (cut,) = cuts
+    assert (cut.format, len(cut.packets), cut.packets[0].at) == (rounds[1][0], 40, 4)
+    assert not recorder.begin("too late", -60.0)

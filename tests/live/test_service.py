@@ -103,6 +103,27 @@ def test_a_clip_over_rtsp_gives_scan_s_events_and_unplugging_saves_the_last(
     assert cv2.imread(str(events[0].picture)).shape == (180, 320, 3)
 
 
+@pytest.mark.parametrize("size", [SIZE, (160, 90)])
+def test_a_file_a_live_stream_and_a_python_loop_give_the_same_events(
+    serving, patient, light_model, tmp_path, size
+):
+    pictures = render(4, seed=1, incidents=[Incident("runner", 1, 2)], size=size)
+    path = write_video(tmp_path / "runner.mp4", pictures, b_frames=0)
+    scan, monitor = light_model.scan(path), light_model.monitor()
+    for frame in light_model.frames(path):
+        monitor.push(frame)
+    monitor.finish()
+    with serving(path) as service:
+        until(lambda: service.cameras["drive"].state == "ended")
+        [live] = saved(service)
+        assert service.store.notices() == scan.notices == monitor.notices == []
+    [scanned], [looped] = scan.events, monitor.events
+    told = [(e.start, e.end, e.peak) for e in (scanned, looped)]
+    told.append((live.start - live.clip_start, live.end - live.clip_start, live.peak))
+    assert told[1:] == [pytest.approx(told[0], abs=0.01)] * 2
+    assert scanned.reason == looped.reason == live.reason
+
+
 def test_a_file_is_played_once_with_the_host_s_times(
     serving, patient, runner, light_model, monkeypatch
 ):

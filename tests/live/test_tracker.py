@@ -40,18 +40,19 @@ class Heard:
         self.scores += scores.tolist()
 
 
-def followed(model, readings, sensitivity=1.0, finish=True):
+def followed(model, readings, sensitivity=1.0, finish=True, size=(400, 400)):
     """What the tracker tells, and a scan's events and notices."""
     heard, collector = Heard(), Collector()
-    tracker = Tracker(model, heard)
+    tracker = Tracker(model.event_rules(size), heard)
     for reading in readings:
         heard.now = reading.seconds
         tracker.push(reading, EPOCH + reading.seconds, sensitivity)
         collector.add(reading)
     if finish:
         tracker.finish()
-    coverage = Coverage(100, 100, frames=len(readings), seconds=len(readings) / 10)
-    return heard, *model.findings("", collector.readings(), coverage)
+    coverage = Coverage(*size, frames=len(readings), seconds=len(readings) / 10)
+    found = model.findings("", [collector.readings()], coverage)
+    return heard, found.events, found.notices
 
 
 def spans(heard):
@@ -111,8 +112,8 @@ def test_scores_are_kept_as_at_sensitivity_one(light_model, scored):
     assert followed(light_model.trained, scored([0.5] * 9), 2.0)[0].scores == [0.25] * 9
 
 
-def test_an_event_longer_than_the_window_stays_one(light_model, scored, monkeypatch):
-    monkeypatch.setattr(tracker_module, "LONGEST_WINDOW_S", 100)
+def test_an_event_longer_than_its_boxes_are_kept_stays_one(light_model, scored, monkeypatch):
+    monkeypatch.setattr(tracker_module, "BOXES_FOR_S", 50)
     heard, _, _ = followed(
         light_model.trained, scored(np.repeat([0.2, 3, 2, 0.2], [9, 9, 1300, 9]))
     )
@@ -140,7 +141,7 @@ def test_a_view_lost_for_long_is_one_notice(light_model, scored):
 
 def test_a_notice_ends_when_its_tracker_is_abandoned(light_model, scored):
     heard = Heard()
-    tracker = Tracker(light_model.trained, heard)
+    tracker = Tracker(light_model.trained.event_rules(), heard)
     for reading in scored([0.2] * 90, **{"view.match": np.repeat([0.9, 0], [20, 70])}):
         tracker.push(reading, EPOCH + reading.seconds)
     assert list(heard.notices.values()) == [["moved", 2, None]]
@@ -153,13 +154,13 @@ def test_events_in_quick_succession_each_have_their_own_picture(
     light_model, scored, monkeypatch, calm
 ):
     model, clerk = light_model.trained, Mock()
-    detector = Mock(push=lambda reading: [reading], flush=list)
+    detector = Mock(push=lambda frame: [frame.reading], flush=list)
     monkeypatch.setattr(type(model), "detector", lambda *_, **__: detector)
     clerk.store.settings.return_value.sensitivity = 1.0
     watcher = Watcher(CameraStatus("drive", Mock(model=model)), clerk, [])
     for reading in scored(np.repeat([0.2, 2, 0.2, 3, 0.2], [9, 10, calm, 10, 40])):
         picture = np.full((64, 64, 3), 50 * reading.score, np.uint8)
-        watcher.push(reading, EPOCH + reading.seconds, picture.copy)
+        watcher.push(Mock(reading=reading, source_size=None), EPOCH + reading.seconds, picture.copy)
     pictured = [
         (call.kwargs.get("event_id", call.args[1]), cv2.imdecode(np.frombuffer(jpeg, "u1"), 0))
         for call in clerk.write.call_args_list
@@ -175,3 +176,10 @@ def test_trouble_with_the_camera_is_a_notice_and_no_event(light_model, fault):
     heard, events, notices = followed(light_model.trained, readings)
     assert [kind for kind, _, _ in heard.notices.values()] == [n.kind for n in notices] != []
     assert spans(heard) == events == []
+
+
+def test_an_event_whose_footage_is_gone_says_why_it_has_no_clip(light_model, caplog):
+    clerk, gone = Mock(), Mock(**{"begin.return_value": False})
+    watcher = Watcher(CameraStatus("drive", Mock(model=light_model.trained)), clerk, [gone])
+    watcher.event_began(tracker_module.LiveEvent("e1", 1, 2, 3, 1, "fast", (), True))
+    assert "e1 has no clip" in caplog.text

@@ -9,6 +9,7 @@ import pytest
 
 import oddframe
 from oddframe.demo.scene import render
+from oddframe.detection.fitting import calibrate
 from oddframe.errors import ModelError
 
 
@@ -41,7 +42,7 @@ def test_a_loaded_model_scores_as_the_one_that_was_saved(walkway_model, folder, 
 
 def test_a_model_can_be_calibrated_again_without_its_footage(folder):
     trained = oddframe.load(folder).trained
-    again, _ = trained.held_back.calibrate(trained.predictors.preset.channels, 10)
+    again, _ = calibrate(trained.held_back, trained.predictors.preset.channels, 10)
     assert again.rare == pytest.approx(trained.calibration.rare)
 
 

@@ -14,6 +14,7 @@ from videos import write_video
 import oddframe
 from oddframe.cli.main import app
 from oddframe.errors import UsageError
+from oddframe.events import builder
 from oddframe.results.folder import read_scan
 from oddframe.scanning import findings
 from oddframe.scanning.staleness import stale_notices
@@ -101,11 +102,10 @@ def test_only_the_span_asked_for_is_reported_by_the_corrected_clock(model, tmp_p
     ]
 
 
-def test_a_long_recording_judged_in_windows_gives_the_same_events(model, tmp_path, monkeypatch):
+def test_a_long_recording_judged_file_by_file_gives_the_same_events(model, tmp_path, monkeypatch):
     record(tmp_path, pictures(30, 2, 13, 25), each_s=2)
     scan = model.scan(tmp_path)
-    monkeypatch.setattr(findings, "WINDOW_ROWS", 30)
-    monkeypatch.setattr(findings, "CALM_S", 2.5)
+    monkeypatch.setattr(builder, "_ROWS_AT_ONCE", 1)
     assert len(scan.events) == 3
     assert findings.assemble(model.trained, scan.clips).events == scan.events
 

@@ -17,7 +17,7 @@ from oddframe.footage.recordings import Part, Recording
 from oddframe.model.trained import Predictors
 from oddframe.scanning import batch, pieces
 from oddframe.scanning.jobs import Share, plan
-from oddframe.scanning.workers import Processes
+from oddframe.workers import Processes
 
 
 @pytest.mark.parametrize("ways", [1, 2, 7])
@@ -73,7 +73,7 @@ def test_a_long_clip_split_among_processes_gives_the_scores_and_events_of_the_wh
 SCRIPT = """
 import sys
 from lingering import linger
-from oddframe.scanning.workers import Processes
+from oddframe.workers import Processes
 for result in Processes(1).run(linger, [sys.argv[1]], lambda amount: None):
     print(result, flush=True)
 """

@@ -2,20 +2,24 @@
 
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
-from oddframe.api.inputs import Chosen, Footage, Location, is_camera, listed, of_one_camera
+from oddframe.api.inputs import Chosen, Footage, Location, is_camera, of_one_camera
 from oddframe.api.models import Model
 from oddframe.devices import Device
 from oddframe.errors import UsageError
 from oddframe.footage.address import Address
-from oddframe.footage.capture import captured
+from oddframe.footage.capture import Capture, captured
 from oddframe.footage.certificates import parse_certificate
 from oddframe.footage.clock import parse_length
 from oddframe.footage.frame import Geometry
+from oddframe.footage.given_frames import Pictures, kept
 from oddframe.footage.reader import Probe
 from oddframe.footage.selection import Selection
 from oddframe.learning import learn as learning
@@ -27,7 +31,7 @@ from oddframe.progress import SILENT, Progress
 
 
 def learn(
-    footage: Footage,
+    footage: Footage | Pictures,
     *,
     duration: float | str | None = None,
     certificate: Location | None = None,
@@ -50,6 +54,9 @@ def learn(
     """Learn a camera from normal footage, or from its URL by watching it for a `duration`,
     which is seconds or text such as "20m". `certificate` is the SHA-256 fingerprint or the file
     of a camera's self-signed certificate, to trust it.
+
+    The footage may also be an iterable of uint8 RGB or grey pictures that come at `fps`, or of
+    pairs of a picture and its seconds. A `duration` then ends one that would go on for ever.
 
     `start_from` lends its networks, and its preset unless one is given. With `extend` it is a
     model of the same camera, and the footage is added to what it knows. `budget` is the false
@@ -88,7 +95,17 @@ def learn(
     if extend and earlier and earlier.teaching:
         progress.note("Extending drops what the model was taught; scan and teach it again.")
     selection = Selection.parse(**chosen)
-    given = listed(footage)
+    if isinstance(duration, str):
+        duration = parse_length(duration, "--duration").total_seconds()
+    items: Iterator[Any] = iter([footage] if isinstance(footage, str | os.PathLike) else footage)
+    first = list(islice(items, 1))
+    if first and not isinstance(first[0], str | os.PathLike):
+        if selection.camera or selection.has_span:
+            raise UsageError("Pictures have no camera or clock; leave out camera, since and until.")
+        sizing = partial(_geometry_for, plan)
+        capturing = kept(chain(first, items), fps, duration, sizing, progress, plan.checkpoints)
+        return Model(_learn_from_a_capture(capturing, selection, plan, progress))
+    given = [*first, *items]
     trusted = [] if certificate is None else [parse_certificate(os.fspath(certificate))]
     if trusted and not any(is_camera(g) and Address.parse(os.fspath(g)).tls_server for g in given):
         raise UsageError("A certificate protects only an rtsps://, https:// or rtmps:// URL.")
@@ -111,7 +128,7 @@ def _learn_from_files(
 
 def _learn_from_a_camera(
     given: list[Location],
-    duration: float | str | None,
+    duration: float | None,
     trusted: list[str],
     selection: Selection,
     plan: learning.Plan,
@@ -124,19 +141,28 @@ def _learn_from_a_camera(
         )
     if duration is None:
         raise UsageError("Say how long to watch the camera, such as --duration 20m, or 24h.")
-    if isinstance(duration, str):
-        duration = parse_length(duration, "--duration").total_seconds()
+    address, sizing = Address.parse(os.fspath(given[0])), partial(_geometry_for, plan)
+    capturing = captured(
+        address, duration, sizing, selection.zone, progress, plan.checkpoints, trusted
+    )
+    return _learn_from_a_capture(capturing, selection, plan, progress)
 
-    def geometry_for(source: Probe) -> Geometry:
-        extended = plan.earlier if plan.extend else None
-        geometry = extended.predictors.geometry if extended else plan.preset.geometry(source)
-        watched_area(geometry, plan.ignored)  # A bad area fails now, not after hours of watching.
-        return geometry
 
-    address, zone = Address.parse(os.fspath(given[0])), selection.zone
-    with captured(
-        address, duration, geometry_for, zone, progress, plan.checkpoints, trusted
-    ) as capture:
-        trained = _learn_from_files(capture.folder, Selection(zone=zone), plan, progress)
+def _geometry_for(plan: learning.Plan, source: Probe) -> Geometry:
+    extended = plan.earlier if plan.extend else None
+    geometry = extended.predictors.geometry if extended else plan.preset.geometry(source)
+    watched_area(geometry, plan.ignored)  # A bad area fails now, not after hours of watching.
+    return geometry
+
+
+def _learn_from_a_capture(
+    capturing: AbstractContextManager[Capture],
+    selection: Selection,
+    plan: learning.Plan,
+    progress: Progress,
+) -> Trained:
+    with capturing as capture:
+        timed = replace(plan, fps=None)  # Its files have true times, at the model's rate.
+        trained = _learn_from_files(capture.folder, Selection(zone=selection.zone), timed, progress)
     source = {key: getattr(capture.source, key) for key in ("width", "height", "fps")}
     return replace(trained, summary=trained.summary | {"source": source})

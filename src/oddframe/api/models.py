@@ -9,6 +9,7 @@ from typing import Any, Unpack
 
 from oddframe import folders
 from oddframe.api.inputs import Chosen, Footage, Location, clips_in, paths_of
+from oddframe.api.loops import Feed, Monitor
 from oddframe.devices import Device
 from oddframe.errors import ModelError, UsageError
 from oddframe.footage.cameras import by_camera, one_camera
@@ -27,7 +28,6 @@ from oddframe.scanning.batch import on_gpu
 from oddframe.scanning.candidates import Candidates, FromDetector, FromFiles, from_errors
 from oddframe.scanning.cluster import cluster
 from oddframe.scanning.earlier import Earlier
-from oddframe.scanning.feed import Feed
 from oddframe.scanning.findings import assemble
 from oddframe.scanning.localise import DETECTORS, Localising
 from oddframe.scanning.output import destination, publish
@@ -160,12 +160,13 @@ class Model(_Scans):
             return FromDetector(detect, localising.every)
         return from_errors
 
+    def monitor(self, *, sensitivity: float = 1.0) -> Monitor:
+        """Events and notices for a frame loop of your own. It follows one recording."""
+        return Monitor(self.trained, ScanSettings(sensitivity).sensitivity)
+
     def detector(self, *, sensitivity: float = 1.0) -> Feed:
-        """For a frame loop of your own. It follows one recording."""
-        detector = self.trained.detector(sensitivity=ScanSettings(sensitivity).sensitivity)
-        return Feed(
-            detector, self.trained.predictors.geometry, self.trained.summary["source"]["fps"]
-        )
+        """Like `monitor`, but it gives each frame's score instead."""
+        return Feed(self.trained, ScanSettings(sensitivity).sensitivity)
 
     def frames(self, clip: Location, *, fps: float | None = None) -> Iterator[Frame]:
         """The frames of one file or frame folder, exactly as `scan` takes them."""

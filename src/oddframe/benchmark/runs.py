@@ -32,7 +32,7 @@ from oddframe.scanning.output import check_read
 from oddframe.scanning.pieces import Scanner
 from oddframe.scanning.settings import ScanSettings
 from oddframe.scanning.spool import Spool, together
-from oddframe.scanning.workers import Threads, Workers
+from oddframe.workers import Threads, Workers
 
 
 def trainings(preset: Preset) -> list[Training]:

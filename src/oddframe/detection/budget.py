@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oddframe.arrays import Array, Flags
-from oddframe.detection.calibration import Calibration, blend
-from oddframe.detection.events import STAYS_S
+from oddframe.detection.calibration import STAYS_S, Calibration, blend
 from oddframe.footage.clock import DAY_S
 from oddframe.predictors.base import Channel
 

@@ -1,12 +1,12 @@
 """One scale for all channels, by how rare a value is in normal footage that was held back."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from oddframe.arrays import Array
 
+STAYS_S = 0.6  # above the alarm without a pause, for an event to start
 _SHARPNESS = 5  # of the bend at the typical value
 _BLEND_POWER = 4
 
@@ -39,15 +39,3 @@ class Calibration:
 def blend(levels: Array) -> Array:
     """Close to the highest level, and somewhat more where channels agree. NaN is no evidence."""
     return np.nansum(levels**_BLEND_POWER, axis=-1) ** (1 / _BLEND_POWER)
-
-
-def sustained(window: Sequence[Array] | Array) -> Array:
-    """The median of (frames, ...) over frames, leaving out NaN.
-
-    A median ignores a flash or a glitch, and unlike a mean it keeps an event's edges in place.
-    """
-    ordered = np.sort(window, axis=0)
-    columns = ordered.reshape(len(ordered), -1)
-    # NaN sorts last, so a column that has nothing else gives it from the row -1.
-    middle = ((columns == columns).sum(axis=0) - 1) // 2
-    return columns[middle, np.arange(len(middle))].reshape(ordered.shape[1:])

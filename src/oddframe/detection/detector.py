@@ -1,77 +1,65 @@
 """The detector: frames in, readings out. It has no I/O, threads or clock."""
 
 import math
-from collections import deque
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from oddframe.arrays import Array, Map
-from oddframe.detection.calibration import Calibration, blend, sustained
+from oddframe.detection.calibration import Calibration, blend
 from oddframe.detection.habit import Habit
-from oddframe.detection.observer import LOOK_AHEAD_S, Observation, Observer, same_maps, stacked
+from oddframe.detection.marks import Pardoner
+from oddframe.detection.observer import Observer
 from oddframe.detection.readings import Reading
 from oddframe.detection.regions import strongest_regions
+from oddframe.detection.smoothing import Entry, Smoother
 from oddframe.detection.teaching import Teaching
 from oddframe.footage.frame import Frame
 
-# Timestamps are rounded; a frame exactly at the limit is inside it.
-REACH_S = LOOK_AHEAD_S + 1e-4
-# Less far back than ahead, because running means make the evidence a little late.
-BEHIND_S = 0.4 + 1e-4
+
+@dataclass(frozen=True)
+class Scale:
+    """How evidence becomes a score. It can change while a detector runs."""
+
+    calibration: Calibration
+    sensitivity: float = 1.0
+    teaching: Teaching | None = None
+    pardoner: Pardoner | None = None  # for an operator's marks
 
 
 class Detector:
     """Follows one recording. A frame's reading comes once half a second more has been pushed."""
 
-    def __init__(
-        self,
-        observer: Observer,
-        calibration: Calibration,
-        *,
-        sensitivity: float = 1.0,
-        maps: bool = False,
-        teaching: Teaching | None = None,
-    ) -> None:
-        self._observer = observer
-        self._calibration = calibration
-        self._sensitivity = sensitivity
-        self._scale = sensitivity / calibration.alarm
-        self._keeps_maps = maps
-        self._teaching = teaching
+    def __init__(self, observer: Observer, scale: Scale, *, maps: bool = False) -> None:
+        calibration = scale.calibration
+        self._observer, self._keeps_maps = observer, maps
         self._habit = Habit(calibration)
-        self._window: deque[_Entry] = deque()
-        self._waiting: deque[_Entry] = deque()
+        self._smoother = Smoother(calibration.names, calibration.forgiven, self._habit)
+        self._scale = scale
+        self.rescale(scale)
+
+    def rescale(self, scale: Scale) -> None:
+        """What it has got used to, such as a parked car, stays known."""
+        calibration = scale.calibration
+        if calibration is not self._scale.calibration:
+            self._habit.use(calibration)
+            self._smoother.use(calibration.names, calibration.forgiven)
+        self._scale, self._observer.revise = scale, scale.pardoner
         self._latest: tuple[Array, bytes, Reading] | None = None  # with its maps and its values
 
     def push(self, frame: Frame) -> list[Reading]:
         # Before the frame is looked at, so that nothing of it reaches a reading that is due.
-        readings = self._read_until(frame.seconds - REACH_S)
-        before = self._window[-1] if self._window else None
-        entry = _Entry(self._observer.push(frame), self._calibration, self._habit.gain, before)
-        for earlier in self._waiting:
-            earlier.update()
-        self._window.append(entry)
-        self._waiting.append(entry)
+        readings = [self._read(*due) for due in self._smoother.due(frame.seconds)]
+        self._smoother.push(self._observer.push(frame))
         return readings
 
     def flush(self) -> list[Reading]:
         """The readings of the last half second, when the recording has ended."""
-        return self._read_until(math.inf)
+        return [self._read(*due) for due in self._smoother.due(math.inf)]
 
-    def _read_until(self, seconds: float) -> list[Reading]:
-        readings = []
-        while self._waiting and self._waiting[0].observation.seconds < seconds:
-            readings.append(self._read(self._waiting.popleft()))
-        return readings
-
-    def _read(self, entry: "_Entry") -> Reading:
+    def _read(self, entry: Entry, values: Array) -> Reading:
         seen = entry.observation
-        while self._window[0].observation.seconds < seen.seconds - BEHIND_S:
-            self._window.popleft()
-        self._habit.note(seen.seconds, entry.before_habit)
-        values = sustained([other.peaks for other in self._window])
-        if self._latest and not (self._keeps_maps or self._teaching):
+        if self._latest and not (self._keeps_maps or self._scale.teaching):
             maps_before, values_before, r = self._latest
             # Most frames of a day are still, and have nothing new to say.
             if maps_before is entry.maps and values_before == values.tobytes():
@@ -83,13 +71,14 @@ class Detector:
         self._latest = entry.maps, values.tobytes(), reading
         return reading
 
-    def _judge(self, entry: "_Entry", values: Array) -> Reading:
-        seen, calibration = entry.observation, self._calibration
+    def _judge(self, entry: Entry, values: Array) -> Reading:
+        seen, calibration = entry.observation, self._scale.calibration
+        factor, teaching = self._scale.sensitivity / calibration.alarm, self._scale.teaching
         levels = calibration.levels(values)
-        score = float(blend(levels)) * self._scale
-        if self._teaching:  # The channels stay as they are, so that it can be taught again.
-            score *= self._teaching.factor(levels / calibration.alarm, seen.values)
-        channels = dict(zip(calibration.names, (levels * self._scale).tolist(), strict=True))
+        score = float(blend(levels)) * factor
+        if teaching:  # The channels stay as they are, so that it can be taught again.
+            score *= teaching.factor(levels / calibration.alarm, seen.values)
+        channels = dict(zip(calibration.names, (levels * factor).tolist(), strict=True))
         channel = int(np.fmax(levels, 0).argmax())
         strangeness = self._locate(entry, channel, score)
         maps = {}
@@ -107,46 +96,13 @@ class Detector:
             values,
         )  # fmt: skip
 
-    def _locate(self, entry: "_Entry", channel: int, score: float) -> Map:
+    def _locate(self, entry: Entry, channel: int, score: float) -> Map:
         """The rarest channel's map, scaled so that its peak is the frame's score."""
         nearest = min(
-            (other for other in self._window if other.peaks[channel] > 0),
+            (other for other in self._smoother.window if other.peaks[channel] > 0),
             key=lambda other: abs(other.observation.seconds - entry.observation.seconds),
             default=None,
         )
         if nearest is None:
-            return np.zeros_like(self._calibration.forgiven[channel])
+            return np.zeros_like(self._scale.calibration.forgiven[channel])
         return np.maximum(nearest.maps[channel], 0) * np.float32(score / nearest.peaks[channel])
-
-
-class _Entry:
-    """An observation's maps as one array, with NaN for a channel that has no evidence."""
-
-    before_habit: Array
-    maps: Array
-    peaks: Array
-
-    def __init__(
-        self,
-        observation: Observation,
-        calibration: Calibration,
-        gain: Array | None,
-        before: "_Entry | None",
-    ) -> None:
-        self.observation = observation
-        self._calibration, self._gain = calibration, gain
-        self._given: list[Map | None] = []
-        if before is not None and before._gain is gain:
-            self._given, self.before_habit = before._given, before.before_habit
-            self.maps, self.peaks = before.maps, before.peaks
-        self.update()
-
-    def update(self) -> None:
-        """Takes in evidence that came late."""
-        forgiven = self._calibration.forgiven
-        given = [*map(self.observation.maps.get, self._calibration.names)]
-        if not same_maps(given, self._given):
-            self._given = given
-            self.before_habit = stacked(given, forgiven.shape[1:]) - forgiven
-            self.maps = self.before_habit if self._gain is None else self.before_habit * self._gain
-            self.peaks = self.maps.max(axis=(1, 2))

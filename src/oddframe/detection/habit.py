@@ -19,12 +19,20 @@ class Habit:
     """`gain` turns down each place of each channel that was near the alarm for two minutes."""
 
     def __init__(self, calibration: Calibration) -> None:
+        self._names = calibration.names
+        self._peaks: deque[tuple[int, Array]] = deque()
+        self._noted: Array | None = None
+        self.use(calibration)
+
+    def use(self, calibration: Calibration) -> None:
+        """Keeps what it has seen, and judges it by this calibration from now on."""
         typical, rare = (v[:, None, None] for v in (calibration.typical, calibration.rare))
         self._near_alarm = typical + 0.9 * (rare - typical)
         self._target = np.maximum(typical + TURNED_DOWN_TO * (rare - typical), 0.3 * rare)
-        self._peaks: deque[tuple[int, Array]] = deque()
-        self._noted: Array | None = None
-        self.gain: Array | None = None
+        if calibration.names != self._names:
+            self._names = calibration.names
+            self._peaks.clear()
+        self.gain = self._gain() if len(self._peaks) >= PERIODS else None
 
     def note(self, seconds: float, maps: Array) -> None:
         """`maps` is (channels, rows, columns), with NaN where a channel had no evidence."""

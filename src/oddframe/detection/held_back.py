@@ -1,25 +1,21 @@
-"""What the predictors made of normal footage that they did not learn from, and its calibration."""
+"""What the predictors made of normal footage that they did not learn from."""
 
+import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from oddframe.arrays import Array, Flags, Map
+from oddframe.arrays import Array, Map
 from oddframe.detection.budget import Trial
-from oddframe.detection.calibration import Calibration, blend, sustained
-from oddframe.detection.detector import BEHIND_S, REACH_S
-from oddframe.detection.notices import MEASURES, usual_camera
+from oddframe.detection.calibration import Calibration
+from oddframe.detection.camera_state import MEASURES
+from oddframe.detection.habit import Habit
 from oddframe.detection.observer import Observation, same_maps, stacked
+from oddframe.detection.smoothing import Smoother
 from oddframe.errors import FootageTooShort
-from oddframe.predictors.base import Channel
 
-LEAST_FRAMES = 10  # with evidence, for a channel to have a scale
-MOMENT_S = 10.0
-WELL_CLEAR = 1.4  # times the next highest moment, for one to be taken as not normal
-HALF_TRUSTED_S = 1800  # of held-back footage
 PSNR = "psnr."  # how the names of those values begin
-_ROWS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
@@ -31,7 +27,7 @@ class HeldBack:
     rows: Array  # for each frame
     stretches: Array
     seconds: Array
-    camera: Array  # (frames, notices.MEASURES)
+    camera: Array  # (frames, MEASURES)
     # For each frame, a field for each of the multi-channel PSNRs; empty without them.
     psnrs: Array = field(default_factory=lambda: np.empty(0))
 
@@ -84,119 +80,49 @@ class HeldBack:
     def trials(self, calibration: Calibration, rate: float) -> list[Trial]:
         """One for each stretch, whose number is its occasion."""
         forgiven = np.zeros(self.places.shape[1:], np.float32)
-        forgiven[self._positions(calibration.names)] = calibration.forgiven[:, ::2, ::2]
-        values = self._values(self.names, forgiven)
+        forgiven[self.positions(calibration.names)] = calibration.forgiven[:, ::2, ::2]
+        values = self.values(self.names, forgiven)
         return [
             Trial.of(self.names, self.seconds[own], values[own], rate, self.stretches[own[0]])
-            for own in self._split(self.stretches)
+            for own in self.frames_by_stretch()
         ]
-
-    def scales(self, channels: Sequence[Channel], rate: float, held_s: float) -> Calibration:
-        """For a trial of `held_s` to raise. What is rare is left to it, as it has seen more."""
-        return self.calibrate(channels, rate, 50, out_of_s=held_s)[0]
 
     def levels(self, calibration: Calibration) -> Array:
         """(frames, calibrated channels) on the score's scale, as a scan's readings have them."""
-        values = self._values(calibration.names, calibration.forgiven[:, ::2, ::2])
+        values = self.values(calibration.names, calibration.forgiven, calibration)
         return calibration.levels(values) / calibration.alarm
 
-    def calibrate(
-        self,
-        channels: Sequence[Channel],
-        rate: float,
-        percentile: float = 99.9,
-        *,
-        out_of_s: float = 0.0,
-    ) -> tuple[Calibration, Flags]:
-        """Also gives the frames that were left out because they were plainly not normal.
+    def values(
+        self, names: Sequence[str], offsets: Array, calibration: Calibration | None = None
+    ) -> Array:
+        """(frames, channels), from the detector's own smoother. `offsets` may be on either grid.
 
-        `out_of_s` is the length of the held-back footage, where this is only a sample of it.
+        What goes on and on at one place is turned down only with a `calibration`, which says what
+        is near the alarm. Scales are fitted without one, and so also hold for the two minutes
+        that a detector takes to get used to something.
         """
-        present = (~np.isnan(self.places[:, :, 0, 0]))[self.rows].sum(axis=0)
-        measured = [c for c in channels if present[self.names.index(c.name)] >= LEAST_FRAMES]
-        # One that needs longer stretches than there were still has its floor to go by.
-        usable = [c for c in channels if c in measured or (c.floor and not c.optional)]
-        names = tuple(channel.name for channel in usable)
-        if not measured:
-            raise FootageTooShort(
-                "No held-back stretch was long enough to set the alarm level; "
-                "add longer recordings from this camera."
-            )
-        floors = np.array([channel.floor for channel in usable])
-        margins = np.array([channel.margin for channel in usable])
-        # Minutes say little about what is rare at each place, or about what is still to come.
-        held_s = max(len(self.rows) / rate, out_of_s)
-        trust = held_s / (held_s + HALF_TRUSTED_S)
-        dropped = self._outliers(
-            self._values(names, trust * self._forgiven(usable, None)), floors, rate
-        )
-        forgiven = trust * self._forgiven(usable, dropped)
-        values = self._values(names, forgiven)[~dropped]
-        values[0] = np.where(np.isnan(values).all(axis=0), 0, values[0])
-        typical, rare = np.nanpercentile(values, [50, percentile], axis=0)
-        rare = np.maximum.reduce(
-            [rare * (trust + (1 - trust) * margins), floors, 1.1 * typical + 1e-6]
-        )
-        power = np.array([channel.power for channel in usable]) + 2 * (1 - trust) * (margins > 1)
-        on_grid = forgiven.repeat(2, axis=1).repeat(2, axis=2)
-        camera = usual_camera(self.camera[~dropped], rate)
-        scaled = Calibration(names, on_grid, typical, rare, power, 1, camera)
-        return replace(scaled, alarm=max(1.0, float(blend(scaled.levels(values)).max()))), dropped
+        chosen, values = self.positions(names), []
+        times = offsets.shape[1] // self.places.shape[2]
+        for frames in self.frames_by_stretch():
+            smoother = Smoother(names, offsets, Habit(calibration) if calibration else None)
+            before, maps = -1, {}
+            for row, seconds in zip(
+                self.rows[frames].tolist(), self.seconds[frames].tolist(), strict=True
+            ):
+                values += [value for _, value in smoother.due(seconds)]
+                if row != before:
+                    places = self.places[row, chosen].astype(np.float32)
+                    places = places.repeat(times, axis=1).repeat(times, axis=2)
+                    before, maps = row, dict(zip(names, places, strict=True))
+                smoother.push(Observation(0, seconds, {}, maps))
+            values += [value for _, value in smoother.due(math.inf)]
+        return np.array(values, np.float64)
 
-    def _forgiven(self, channels: Sequence[Channel], dropped: Flags | None) -> Array:
-        rows = self.rows if dropped is None else self.rows[~dropped]
-        sample = rows[:: 1 + len(rows) // 4000]
-        forgiven = np.zeros((len(channels), *self.places.shape[2:]), np.float32)
-        for position, channel in enumerate(channels):
-            maps = self.places[sample, self.names.index(channel.name)].astype(np.float32)
-            maps = maps[~np.isnan(maps[:, 0, 0])]
-            if channel.forgiven and len(maps):
-                forgiven[position] = channel.forgiven * np.percentile(maps, 99, axis=0)
-        return forgiven
-
-    def _positions(self, names: Sequence[str]) -> list[int]:
+    def positions(self, names: Sequence[str]) -> list[int]:
         return [self.names.index(name) for name in names]
 
-    def _values(self, names: Sequence[str], forgiven: Array) -> Array:
-        """(frames, channels), exactly as the detector works them out."""
-        chosen = self._positions(names)
-        parts = np.array_split(self.places, 1 + len(self.places) // _ROWS_AT_ONCE)
-        peaks = np.concatenate([(p[:, chosen] - forgiven).max(axis=(2, 3)) for p in parts])[
-            self.rows
-        ]
-        values = []
-        for frames in self._split(self.stretches):
-            seconds = self.seconds[frames]
-            first = np.searchsorted(seconds, seconds - BEHIND_S)
-            stop = np.searchsorted(seconds, seconds + REACH_S, side="right")
-            window = first + np.arange((stop - first).max())[:, None]
-            padded = np.vstack([peaks[frames], np.full(len(chosen), np.nan)])
-            values.append(sustained(padded[np.where(window < stop, window, -1)]))
-        return np.concatenate(values)
-
-    def _outliers(self, values: Array, floors: Array, rate: float) -> Flags:
-        """The few moments that stand well clear of all the rest on some channel."""
-        moments = [
-            moment
-            for frames in self._split(self.stretches)
-            for moment in np.array_split(frames, max(1, round(len(frames) / rate / MOMENT_S)))
-        ]
-        peaks = np.array([np.nan_to_num(values[frames]).max(axis=0) for frames in moments])
-        most = min(2 + len(moments) // 50, len(moments) // 3)
-        dropped = np.zeros(len(values), bool)
-        for column, floor in zip(peaks.T, floors, strict=True):
-            order = np.argsort(-column)[: most + 1]
-            top = column[order]
-            gaps = np.flatnonzero(top[:-1] > WELL_CLEAR * np.maximum(top[1:], floor))
-            for moment in order[: gaps.max(initial=-1) + 1]:
-                # Its neighbours hold its beginning and its end.
-                for frames in moments[max(0, moment - 1) : moment + 2]:
-                    dropped[frames] |= self.stretches[frames] == self.stretches[moments[moment][0]]
-        return dropped if dropped.mean() < 0.5 else np.zeros_like(dropped)
-
-    @staticmethod
-    def _split(keys: Array) -> list[Array]:
-        return np.split(np.arange(len(keys)), np.flatnonzero(np.diff(keys)) + 1)
+    def frames_by_stretch(self) -> list[Array]:
+        return np.split(np.arange(len(self.rows)), np.flatnonzero(np.diff(self.stretches)) + 1)
 
 
 def _table(frames: Sequence[dict[str, float]]) -> Array:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddframe.arrays import runs
-from oddframe.detection.events import CALM_S
 from oddframe.evaluation.truth import LabelledClip
+from oddframe.events.spans import CALM_S
 
 NEAR_S = 1.0
 _ROUNDING_S = 1e-4

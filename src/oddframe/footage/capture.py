@@ -127,7 +127,7 @@ def captured(
         raise UsageError(
             f"A duration of {duration_s:g} s is too short to learn from; give one such as 20m."
         )
-    with _folder_for_takes(scratch, progress) as folder:
+    with folder_for_takes(scratch, progress) as folder:
         watch = _Watch(folder, duration_s, zone, progress)
         try:
             source = watch.run(address, trusted, geometry_for)
@@ -145,7 +145,7 @@ def captured(
 
 
 @contextmanager
-def _folder_for_takes(scratch: Path | None, progress: Progress) -> Iterator[Path]:
+def folder_for_takes(scratch: Path | None, progress: Progress) -> Iterator[Path]:
     if scratch:
         scratch.mkdir(parents=True, exist_ok=True)
     folder, keep = Path(tempfile.mkdtemp(prefix="watched-", dir=scratch)), False

@@ -32,6 +32,7 @@ class Frame:
     hour: float | None = None  # the local time of day, from 0 to 24, where there is a clock
     # Too little changed for anything but motion to be worth judging more than once a second.
     calm: bool = False
+    source_size: tuple[int, int] | None = None  # width and height, before it was scaled
 
     @property
     def second(self) -> int:

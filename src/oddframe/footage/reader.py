@@ -127,7 +127,10 @@ class Reader:
                 broken = True
                 width, height = source_size
                 self._note(f"The picture changes to {width} x {height} at {tick.seconds:.1f} s.")
-            yield Frame(picture, tick.number, tick.seconds, broken, hour=self._hour(tick.seconds))
+            hour = self._hour(tick.seconds)
+            yield Frame(
+                picture, tick.number, tick.seconds, broken, hour=hour, source_size=source_size
+            )
             broken, size = False, source_size
         losses.close(coverage.seconds)
 

@@ -143,7 +143,8 @@ class StreamDecoder:
 
     def frame(self, decoded: Decoded) -> Frame:
         picture = self._scaler.picture(decoded.source)
-        return Frame(picture, decoded.tick.number, decoded.tick.seconds, decoded.after_break)
+        tick, size = decoded.tick, (self._format.probe.width, self._format.probe.height)
+        return Frame(picture, tick.number, tick.seconds, decoded.after_break, source_size=size)
 
     def _if_taken(self, frame: av.VideoFrame, its: Received) -> list[Decoded]:
         tick, size = self._timeline.tick(its.seconds), (frame.width, frame.height)

@@ -2,17 +2,17 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 from typing import Any
 
-import numpy as np
-
 from oddframe import processes
 from oddframe.arrays import Flags, runs
 from oddframe.detection.budget import MOST_MOMENTS, Trial, seconds_to_support, supported_rate
 from oddframe.detection.calibration import Calibration
+from oddframe.detection.fitting import calibrate
 from oddframe.detection.held_back import HeldBack
 from oddframe.detection.observer import Observation, grid_size
 from oddframe.errors import FootageTooShort
@@ -22,6 +22,7 @@ from oddframe.learning.base import moment
 from oddframe.learning.stretches import LONG_S, Footage, Stretch, cut, sample, total_seconds
 from oddframe.model.trained import Predictors, Trained
 from oddframe.progress import SILENT, Progress
+from oddframe.workers import Advance, Processes
 
 MOST_FRAMES = 30_000  # that are kept place by place; beyond it, a sample of half as many is
 SAMPLE_S = 120
@@ -60,13 +61,13 @@ def set_alarm(
     if earlier:
         held_back = held_back.joined(earlier.held_back, 2 * MOST_FRAMES)
     if not long:
-        calibration, left_out = held_back.calibrate(channels, rate)
+        calibration, left_out = calibrate(held_back, channels, rate)
         seconds = float((~left_out).sum() / rate)
         dropped = _dropped_frames(held_back, left_out[:new_frames], kept)
         # The alarm is the top of the scores, so as much footage again tops it about once.
         return Alarm(calibration, held_back, None, seconds, round(DAY_S / seconds, 2), dropped)
 
-    scales = held_back.scales(channels, rate, held_s)
+    scales = calibrate(held_back, channels, rate, out_of_s=held_s).calibration
     parts = [part for stretch in stretches for part in cut(stretch, LONG_S)]
     tried = list(_try_out(predictors, scales, footage, parts, progress))
     trials = [trial for _, trial in tried]
@@ -85,7 +86,7 @@ def set_alarm(
         if one_off
     ]
     seconds = trial.seconds
-    calibration = trial.fitted(held_back.scales(channels, rate, seconds), channels, budget)
+    calibration, _ = calibrate(held_back, channels, rate, trial=trial, budget=budget)
     return Alarm(calibration, held_back, trial, seconds, supported_rate(budget, seconds), dropped)
 
 
@@ -125,33 +126,34 @@ def _try_out(
     parts: Sequence[Stretch],
     progress: Progress,
 ) -> Iterator[tuple[Stretch, Trial]]:
-    count = min(processes.cores(), MOST_WORKERS)
-    # A recorder that keeps only motion leaves thousands of parts, and each task carries the model.
-    batches = np.array_split(np.arange(len(parts)), min(len(parts), 24 * count))
-    work = partial(_trials, predictors, scales, footage)
-    with processes.workers(count) as pool:
-        results = pool.map(work, [[parts[n].excerpt() for n in batch] for batch in batches])
-        for batch, (trials, problems) in zip(batches, results, strict=True):
-            footage.problems |= problems
-            for number, trial in zip(batch, trials, strict=True):
-                progress.advance(parts[number].seconds)
-                if trial:
-                    yield parts[number], trial
+    """Each part's trial, in the parts' order."""
+    work = partial(_trial, predictors, scales, footage)
+    tasks = list(enumerate(part.excerpt() for part in parts))
+    workers, trials = Processes(min(processes.cores(), MOST_WORKERS)), {}
+    problems: dict[int, dict[str, None]] = {}
+    for number, trial, met in workers.run(work, tasks, progress.advance):
+        trials[number], problems[number] = trial, met
+    for number, part in enumerate(parts):
+        footage.problems |= problems[number]
+        if trial := trials[number]:
+            yield part, trial
 
 
-def _trials(
-    predictors: Predictors, scales: Calibration, footage: Footage, parts: Sequence[Stretch]
-) -> tuple[list[Trial | None], dict[str, None]]:
-    trials: list[Trial | None] = []
-    for part in parts:
-        try:
-            seen = hold_back(predictors, footage, [part], SILENT)
-        except FootageTooShort:  # None of it could be read, and the problems say why.
-            trials.append(None)
-            continue
+def _trial(
+    predictors: Predictors,
+    scales: Calibration,
+    footage: Footage,
+    task: tuple[int, Stretch],
+    advance: Advance,
+) -> Iterator[tuple[int, Trial | None, dict[str, None]]]:
+    number, part = task
+    trial = None
+    with suppress(FootageTooShort):  # None of it could be read, and the problems say why.
+        seen = hold_back(predictors, footage, [part], SILENT)
         (trial,) = seen.trials(scales, footage.geometry.rate)
-        trials.append(replace(trial, occasions=trial.occasions + part.occasion))
-    return trials, footage.problems
+        trial = replace(trial, occasions=trial.occasions + part.occasion)
+    advance(part.seconds)
+    yield number, trial, footage.problems
 
 
 def _dropped_frames(

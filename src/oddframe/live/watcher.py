@@ -12,8 +12,8 @@ import cv2
 from oddframe import processes
 from oddframe.arrays import Array, Picture
 from oddframe.detection.detector import Detector
-from oddframe.detection.events import CALM_S
 from oddframe.detection.readings import Reading
+from oddframe.events.spans import CALM_S
 from oddframe.footage.frame import Frame
 from oddframe.live.clerk import Clerk
 from oddframe.live.recorder import Recorder
@@ -47,6 +47,7 @@ class Watcher:
         self._clerk, self._store, self._recorders = clerk, clerk.store, recorders
         self._model: Trained | None = None
         self._sensitivity = 1.0
+        self._size: tuple[int, int] | None = None
         self._detector: Detector | None = None
         self._tracker: Tracker | None = None
         self._unread: deque[tuple[float, Look]] = deque()  # frames whose readings are to come
@@ -56,11 +57,10 @@ class Watcher:
 
     def push(self, frame: Frame, at: float, look: Look) -> None:
         self._keeper.offer(frame, at)
+        self._size = frame.source_size
         model, sensitivity = self._keeper.model, self._store.settings(self._name).sensitivity
-        if model is not self._model or sensitivity != self._sensitivity:
-            self._flush()
-            self._model, self._sensitivity = model, sensitivity
-            self._detector = model and model.detector(sensitivity=sensitivity)
+        if model and (model is not self._model or sensitivity != self._sensitivity):
+            self._use(model, sensitivity)
         if self._detector:
             self._unread.append((at, look))
             with _TURNS:
@@ -80,14 +80,25 @@ class Watcher:
         if self._tracker:
             self._tracker.abandon()
 
+    def _use(self, model: Trained, sensitivity: float) -> None:
+        """Only new predictors need a new detector, to which a parked car is new again."""
+        if self._detector and self._model and model.predictors is self._model.predictors:
+            self._detector.rescale(model.scale(sensitivity))
+        else:
+            self._flush()
+            self._detector = model.detector(sensitivity=sensitivity)
+        self._model, self._sensitivity = model, sensitivity
+        if self._tracker:
+            self._tracker.builder.rules = model.event_rules(self._size)
+
     def _flush(self) -> None:
         if self._detector:
             self._read(self._detector.flush())
 
     def _read(self, readings: list[Reading]) -> None:
         assert self._model is not None
-        self._tracker = tracker = self._tracker or Tracker(self._model, self)
-        tracker.model = self._model
+        tracker = self._tracker or Tracker(self._model.event_rules(self._size), self)
+        self._tracker = tracker
         for reading in readings:
             at, look = self._unread.popleft()
             if reading.score > 1 and self._tops_the_peak(reading):
@@ -113,12 +124,17 @@ class Watcher:
             learning=self._keeper.on_its_first_day,
         )  # fmt: skip
         log.info("%s: %s (event %s).", self._name, event.reason, event.id)
-        any(recorder.begin(event.id, event.start) for recorder in self._recorders)
+        if not any(recorder.begin(event.id, event.start) for recorder in self._recorders):
+            log.warning(
+                "Event %s has no clip, as its footage was no longer held when it was found; "
+                "analysis is far behind the camera.", event.id,
+            )  # fmt: skip
         self._keeper.keep_for_marks(event.id, event.start)
 
     def event_changed(self, event: LiveEvent) -> None:
-        resumed = self._status.event is None
-        self._status.event = event.id if event.ongoing else None
+        resumed = self._status.event != event.id
+        if event.ongoing or not resumed:  # An earlier event's end can be corrected.
+            self._status.event = event.id if event.ongoing else None
         for recorder in self._recorders:
             recorder.end(event.id, math.inf if event.ongoing else event.end)
         # The next event's first frames may have come before this one is known to be over.

@@ -1,6 +1,6 @@
 """A learned camera, in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,17 +11,17 @@ from oddframe.arrays import Array
 from oddframe.detection import habit
 from oddframe.detection.budget import Trial, supported_rate
 from oddframe.detection.calibration import Calibration
-from oddframe.detection.detector import Detector
-from oddframe.detection.events import describe_event, event_rows, with_their_aftermath
-from oddframe.detection.findings import Event, Notice
+from oddframe.detection.detector import Detector, Scale
+from oddframe.detection.fitting import RARE_PERCENTILE, calibrate
 from oddframe.detection.held_back import HeldBack
 from oddframe.detection.marks import Marks, Pardoner
-from oddframe.detection.notices import find_notices, scores_apart_from
 from oddframe.detection.observer import Observer
 from oddframe.detection.readings import Readings
 from oddframe.detection.teaching import Teaching
 from oddframe.detection.view import View
 from oddframe.devices import Device
+from oddframe.events.builder import EventBuilder, Rules
+from oddframe.events.updates import Findings
 from oddframe.footage.coverage import Coverage
 from oddframe.footage.frame import Geometry
 from oddframe.footage.recordings import Recording
@@ -93,11 +93,10 @@ class Trained:
 
     def calibration_for(self, channels: Sequence[Channel]) -> Calibration:
         """As learning would have set it with only these channels."""
-        rate = self.predictors.geometry.rate
-        if not self.trial:
-            return self.held_back.calibrate(channels, rate)[0]
-        scales = self.held_back.scales(channels, rate, self.trial.seconds)
-        return self.trial.fitted(scales, channels, self.summary["budget"])
+        rate, budget = self.predictors.geometry.rate, self.summary.get("budget", 0.0)
+        return calibrate(
+            self.held_back, channels, rate, trial=self.trial, budget=budget
+        ).calibration
 
     def held_to(self, budget: float, trial: Trial) -> "Trained":
         """With its alarm set from what a model like it made of far more footage.
@@ -105,12 +104,13 @@ class Trained:
         What is rare in its own held-back footage stays so, in case it is the noisier of the two.
         """
         channels, rate = self.predictors.preset.channels, self.predictors.geometry.rate
-        scales = self.held_back.calibrate(channels, rate, out_of_s=trial.seconds)[0]
+        calibration, _ = calibrate(
+            self.held_back, channels, rate, trial=trial, budget=budget, percentile=RARE_PERCENTILE
+        )
         supported = {
             "held_back_seconds": round(trial.seconds, 1),
             "false_events_a_day": round(supported_rate(budget, trial.seconds), 2),
         }
-        calibration = trial.fitted(scales, channels, budget)
         return replace(self, calibration=calibration, trial=trial, summary=self.summary | supported)
 
     def for_recording(self, recording: Recording) -> "Trained":
@@ -118,29 +118,26 @@ class Trained:
         return self
 
     def detector(self, *, sensitivity: float = 1.0, maps: bool = False) -> Detector:
-        observer = self.predictors.observer()
-        if self.marks:
-            geometry, channels = self.predictors.geometry, self.predictors.preset.channels
-            observer.revise = Pardoner(
-                self.marks, geometry, channels, self.calibration, sensitivity
-            )
-        return Detector(
-            observer, self.calibration, sensitivity=sensitivity, maps=maps, teaching=self.teaching
-        )
+        return Detector(self.predictors.observer(), self.scale(sensitivity), maps=maps)
 
-    def findings(
-        self, name: str, readings: Readings, coverage: Coverage
-    ) -> tuple[list[Event], list[Notice]]:
-        """The events, unnumbered, and the notices in the readings of one recording."""
-        channels, geometry = self.predictors.preset.channels, self.predictors.geometry
-        usual = self.calibration.camera
+    def scale(self, sensitivity: float = 1.0) -> Scale:
+        """For a detector of this model, or of any other that has the same `predictors`."""
+        geometry, channels = self.predictors.geometry, self.predictors.preset.channels
+        pardoner = None
+        if self.marks:
+            pardoner = Pardoner(self.marks, geometry, channels, self.calibration, sensitivity)
+        return Scale(self.calibration, sensitivity, self.teaching, pardoner)
+
+    def event_rules(self, size: tuple[int, int] | None = None) -> Rules:
+        """For footage whose pictures are this wide and high, or else of the model's own size."""
+        geometry, usual = self.predictors.geometry, self.calibration.camera
+        size = size or (geometry.width, geometry.height)
         # A sub-stream that has to be enlarged is soft for good, and would never be watched.
-        if coverage.width < geometry.width or coverage.height < geometry.height:
+        if size[0] < geometry.width or size[1] < geometry.height:
             usual = usual | {"sharpness": 0.0}
-        notices = find_notices(name, readings, coverage, usual, geometry.rate)
-        readings = replace(readings, scores=scores_apart_from(notices, readings, channels))
-        spans = event_rows(readings.seconds, readings.scores, self.wary)
-        return [
-            describe_event(name, readings, coverage, channels, rows)
-            for rows in with_their_aftermath(spans, readings, channels)
-        ], notices
+        return Rules(self.predictors.preset.channels, usual, geometry.rate, size, self.wary)
+
+    def findings(self, name: str, pieces: Iterable[Readings], coverage: Coverage) -> Findings:
+        """The events, unnumbered, and the notices in the readings of one recording."""
+        rules = self.event_rules((coverage.width, coverage.height))
+        return EventBuilder(rules, name).run(pieces, coverage)

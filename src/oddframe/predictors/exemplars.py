@@ -141,6 +141,9 @@ class Exemplars:
         self._unrest = self._patches.as_picture(np.repeat(unrest[:, None], PATCH**2, axis=1))
         self._snapshots: deque[tuple[int, Array]] = deque()
         self._accepted: Bank | None = None
+        # How strange the accepted changes are, and how much of that is still there.
+        self._accepted_change: Map | None = None
+        self._standing: Map | float = 0.0
         self._settled: deque[Array] = deque(maxlen=STAYS_S + 1)
         self._lasting = Evidence({})
         self._evidence: Evidence | None = None
@@ -155,7 +158,9 @@ class Exemplars:
         maps = dict(self._lasting.maps)
         if "appearance" in self._banks:
             banks = self._banks["appearance"], self._accepted
-            maps["appearance"] = self._strangeness(patches, banks, _APPEARANCE_POOL)
+            # Someone who passes a parked car is like neither the car nor anyone seen before.
+            strange = self._strangeness(patches, banks, _APPEARANCE_POOL)
+            maps["appearance"] = np.maximum(strange - self._standing, 0)
         self._evidence = Evidence(maps, self._lasting.values)
         return self._evidence
 
@@ -164,6 +169,9 @@ class Exemplars:
             self._settled.clear()
             return Evidence({})
         self._remember(frame.second, settled)
+        self._standing = 0.0
+        if self._accepted_change is not None and (change := self._change(settled)) is not None:
+            self._standing = np.minimum(change, self._accepted_change)
         self._settled.append(settled)
         if "lasting" not in self._banks or len(self._settled) <= STAYS_S:
             return Evidence({})
@@ -189,6 +197,16 @@ class Exemplars:
             snapshots.popleft()
         old = [patches for taken, patches in snapshots if taken <= second - self._accept_after_s]
         self._accepted = Bank(np.stack(old, 1)) if old else None
+        self._accepted_change = self._change(old[-1]) if old else None
+
+    def _change(self, settled: Array) -> Map | None:
+        """How strange the settled scene is, around anything that could raise the alarm."""
+        if "appearance" not in self._banks:
+            return None
+        strange = self._strangeness(settled, [self._banks["appearance"]], _APPEARANCE_POOL)
+        alarming = (strange > _CHANNELS["appearance"].floor).astype(np.uint8)
+        around = cv2.dilate(alarming, np.ones((_APPEARANCE_POOL,) * 2))
+        return strange * around if alarming.any() else None
 
     def _strangeness(self, patches: Array, banks: Iterable[Bank | None], pool: int) -> Map:
         misfits = np.square([patches - bank.nearest(patches) for bank in banks if bank])

@@ -28,7 +28,7 @@ from oddframe.scanning.settings import ScanSettings
 from oddframe.scanning.spool import Spool
 from oddframe.scanning.staleness import stale_notices
 from oddframe.scanning.stamps import BROKE_OFF, Stamps
-from oddframe.scanning.workers import Workers
+from oddframe.workers import Workers
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from oddframe.scanning.pieces import Scanner
 from oddframe.scanning.settings import ScanSettings
 from oddframe.scanning.spool import Kept, Spool, may_mend, together
 from oddframe.scanning.stamps import BROKE_OFF, content_to_keep
-from oddframe.scanning.workers import Processes, Threads, Workers
+from oddframe.workers import Processes, Threads, Workers
 
 MOST_THREADS = 4  # beyond it, they only queue for the interpreter
 LEAST_FRAMES_FOR_PROCESSES = 6000  # Fewer are done before processes would have started.

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from oddframe.errors import OddframeError
 from oddframe.extras import require
 from oddframe.progress import Progress
-from oddframe.scanning.workers import Advance, Result, Task, Work
+from oddframe.workers import Advance, Result, Task, Work
 
 _KNOCK_S = 10.0
 _LONGEST_TEMPORARY = 24  # bytes. A socket's path may have 103, and up to 77 come after this.

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from oddframe.detection.events import highest_channel
 from oddframe.detection.findings import Event
+from oddframe.events.summary import highest_channel
 from oddframe.footage.recording_reader import RecordingReader
 from oddframe.model.trained import Trained
 from oddframe.report.pictures import Explanation, by_rarity

@@ -6,13 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from oddframe.detection.findings import Box, Event, Notice
-from oddframe.detection.readings import Readings, end_to_end, rows_between
+from oddframe.detection.readings import Readings
 from oddframe.model.trained import Trained
 from oddframe.results.scan import Scan, ScannedClip
-
-# A long recording is judged a window at a time, cut where nothing is found this near.
-WINDOW_ROWS = 20_000
-CALM_S = 300.0
 
 
 def assemble(models: Trained | Mapping[str, Trained], clips: Sequence[ScannedClip]) -> Scan:
@@ -21,9 +17,9 @@ def assemble(models: Trained | Mapping[str, Trained], clips: Sequence[ScannedCli
     notices: list[Notice] = []
     for joined in recordings_of(clips):
         model = models if isinstance(models, Trained) else models[joined.camera]
-        for found, noticed in _windows(model, joined):
-            events += map(joined.event, found)
-            notices += map(joined.notice, noticed)
+        found = model.findings(joined.name, joined.pieces(), joined.coverage)
+        events += map(joined.event, found.events)
+        notices += map(joined.notice, found.notices)
     numbered = [replace(event, number=number) for number, event in enumerate(events, 1)]
     return Scan(list(clips), numbered, notices)
 
@@ -104,25 +100,3 @@ class Joined:
         place = box.x * across, box.y * down, box.width * across, box.height * down
         x, y, width, height = map(round, place)
         return Box(frame, x, y, width, height, box.score, clip.name * (clip.name != event_clip))
-
-
-def _windows(model: Trained, joined: Joined) -> Iterator[tuple[list[Event], list[Notice]]]:
-    held: list[Readings] = []
-    rows, enough = 0, WINDOW_ROWS
-    for piece in joined.pieces():
-        held.append(piece)
-        rows += len(piece)
-        if rows < enough:
-            continue
-        readings = end_to_end(held)
-        events, notices = model.findings(joined.name, readings, joined.coverage)
-        cut_s = float(readings.seconds[-1]) - CALM_S
-        everything: list[Event | Notice] = [*events, *notices]
-        for found in sorted(everything, key=lambda found: -found.end):
-            if found.start - CALM_S < cut_s < found.end + CALM_S:
-                cut_s = found.start - CALM_S
-        yield [e for e in events if e.end < cut_s], [n for n in notices if n.end < cut_s]
-        held = [rows_between(readings, int(readings.seconds.searchsorted(cut_s)), rows)]
-        rows = len(held[0])
-        enough = max(WINDOW_ROWS, 2 * rows)
-    yield model.findings(joined.name, end_to_end(held), joined.coverage)

@@ -21,7 +21,7 @@ from oddframe.footage.recording_reader import RecordingReader
 from oddframe.model.trained import Trained
 from oddframe.scanning.jobs import Job, Share
 from oddframe.scanning.settings import ScanSettings
-from oddframe.scanning.workers import Advance
+from oddframe.workers import Advance
 
 LONGEST_PIECE_S = 600.0  # the most of a long file that an interruption loses
 

@@ -42,10 +42,8 @@ def watch(
             collector.add(reading)
     for reading in detector.flush():
         collector.add(reading)
-    if not len(readings := collector.readings()):
-        return Seen([], set())
-    events, notices = model.findings(reader.clip.name, readings, reader.coverage)
-    return Seen(events, {notice.kind for notice in notices} - {"lighting"})
+    found = model.findings(reader.clip.name, [collector.readings()], reader.coverage)
+    return Seen(found.events, {notice.kind for notice in found.notices} - {"lighting"})
 
 
 def reader_of(piece: Piece, model: Trained, end_s: float | None = None) -> Reader:

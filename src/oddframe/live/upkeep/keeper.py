@@ -12,9 +12,9 @@ from typing import Literal
 import av
 
 from oddframe.arrays import Flags
-from oddframe.detection.notices import VIEW_TROUBLES
 from oddframe.detection.readings import Reading
 from oddframe.errors import FolderError, ModelError, UsageError
+from oddframe.events.notices import VIEW_TROUBLES
 from oddframe.footage.clock import DAY_S
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.footage.reader import Probe

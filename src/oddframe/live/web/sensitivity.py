@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from oddframe.arrays import Array
-from oddframe.detection.events import CALM_S, event_rows
+from oddframe.events.spans import CALM_S, SpanFinder
 from oddframe.live.store import StoredEvent
 from oddframe.live.web.site import ONE_DAY, Site
 
@@ -44,9 +44,8 @@ def replay(site: Site, camera: str, day: date | None, sensitivities: Sequence[fl
     for sensitivity in sorted(
         {*(sensitivities or (*STEPS, site.store.settings(camera).sensitivity))}
     ):
-        spans = times[
-            np.array([*event_rows(times, scores * sensitivity, wary)], int).reshape(-1, 2)
-        ]
+        rows = SpanFinder(wary).push(times, scores * sensitivity)
+        spans = times[np.array(rows, int).reshape(-1, 2)]
         outcomes.append(
             Outcome(
                 sensitivity=sensitivity,

@@ -3,16 +3,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from oddframe.detection.events import (
-    CALM_S,
-    STAYS_S,
-    describe_event,
-    event_rows,
-    with_their_aftermath,
-)
-from oddframe.detection.readings import Readings
-from oddframe.footage.coverage import Coverage
-from oddframe.predictors.base import Channel
+from oddframe.detection.calibration import STAYS_S
+from oddframe.events.spans import CALM_S, SpanFinder
+
+
+def event_rows(seconds, scores, debounce=False):
+    return SpanFinder(debounce).push(seconds, scores)
 
 
 def events(*parts, rate=10):
@@ -37,20 +33,6 @@ def test_a_short_pause_does_not_split_an_event_and_a_long_one_does():
 def test_a_score_just_under_the_alarm_bridges_a_while_but_not_for_ever():
     assert len(events((1, 2), (6, 0.95), (1, 2))) == 1
     assert len(events((1, 2), (60, 0.95), (1, 2))) == 2
-
-
-def test_an_event_ends_on_the_last_source_frame_for_which_its_score_holds():
-    frames, scores = np.arange(0, 30, 3), np.array([0, 0, 2, 3, 2, 2, 0, 0, 0, 0.0])
-    readings = Readings(frames, frames / 30, scores, {"speed": scores})
-    event = describe_event(
-        "a", readings, Coverage(frames=30, seconds=1), [Channel("speed", "fast")], (2, 5)
-    )
-    assert (event.first_frame, event.last_frame, event.peak_frame, event.reason) == (
-        6,
-        17,
-        9,
-        "fast",
-    )
 
 
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)
@@ -91,17 +73,4 @@ def test_on_a_budget_what_is_brief_and_faint_starts_no_event(frames, level, star
     scores = np.r_[np.zeros(10), np.full(frames, level), np.zeros(10)]
     seconds = np.arange(len(scores)) / 10
     assert list(event_rows(seconds, scores)) == [(10, 9 + frames)]
-    assert bool(list(event_rows(seconds, scores, wary=True))) == starts
-
-
-@pytest.mark.parametrize(
-    ("first", "pause", "count"), [("quick", 10, 1), ("quick", 30, 2), ("slow", 30, 1)]
-)
-def test_what_stays_joins_its_arrival_and_its_own_pauses_but_nothing_unrelated(first, pause, count):
-    channels = Channel("quick", ""), Channel("slow", "", late_s=15)
-    seconds = np.arange(60.0)
-    spans = [(0, 4), (4 + pause, 8 + pause)]
-    columns = {"quick": np.zeros(60), "slow": np.zeros(60)}
-    columns[first][:5] = columns["slow"][4 + pause : 9 + pause] = 2
-    readings = Readings(np.arange(60), seconds, sum(columns.values()), columns)
-    assert len(with_their_aftermath(spans, readings, channels)) == count
+    assert bool(list(event_rows(seconds, scores, debounce=True))) == starts

@@ -1,0 +1,1 @@
+"""From readings to events and notices, for scans, live cameras and Python loops alike."""

@@ -1,0 +1,90 @@
+"""What the rows of an event come to: its peak, its reason and its boxes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from oddframe.arrays import Array
+from oddframe.detection.findings import Box, Event
+from oddframe.detection.readings import Readings
+from oddframe.events.spans import CLEARLY_BELOW, Span
+from oddframe.events.window import Window
+from oddframe.predictors.base import Channel
+
+
+@dataclass(frozen=True)
+class Summary:
+    """It holds running sums, so an event of hours needs none of its rows again."""
+
+    event: Event  # unnumbered
+    span: Span
+    sums: Mapping[str, Array] = field(default_factory=dict)  # by channel; see `_sums`
+
+    @classmethod
+    def before(cls, clip: str, window: Window, row: int) -> "Summary":
+        """Of an event that begins at this row, with nothing in it yet."""
+        frame, start = window.start_of(row)
+        event = Event(0, clip, frame, frame, start, start, -np.inf, frame, start, "")
+        return cls(event, Span(row, row - 1))
+
+    def through(
+        self,
+        last: int,
+        window: Window,
+        channels: Sequence[Channel],
+        size: tuple[int, int],
+        level: float = 1.0,
+    ) -> "Summary":
+        """With the rows up to `last`. Regions above `level` become boxes in a picture of `size`."""
+        rows, event = window.rows(self.span.last + 1, last + 1), self.event
+        top = int(rows.scores.argmax())
+        if rows.scores[top] > event.peak:
+            frame, seconds = window.start_of(self.span.last + 1 + top)
+            peak = float(rows.scores[top])
+            event = replace(event, peak=peak, peak_frame=frame, peak_seconds=seconds)
+        sums = dict(self.sums)
+        for channel in channels:
+            if channel.name in rows.channels:
+                sums[channel.name] = sums.get(channel.name, 0) + _sums(rows, channel, level)
+        last_frame, end = window.end_of(last)
+        event = replace(
+            event,
+            last_frame=last_frame,
+            end=end,
+            reason=_reason(sums, last + 1 - self.span.first, channels),
+            boxes=event.boxes + _boxes(rows, size, level),
+        )
+        return Summary(event, Span(self.span.first, last), sums)
+
+
+def highest_channel(readings: Readings, channels: Sequence[Channel], row: int) -> Channel:
+    known = [channel for channel in channels if channel.name in readings.channels]
+    return max(known, key=lambda channel: np.nan_to_num(readings.channels[channel.name][row]))
+
+
+def _sums(rows: Readings, channel: Channel, level: float) -> Array:
+    """Of a channel's level, its excess, its rows above the alarm, and its variant's lead."""
+    levels = np.nan_to_num(rows.channels[channel.name]).astype(np.float64) / level
+    variant = rows.values.get(channel.variant[0], 0.0) if channel.variant else 0.0
+    lead = (np.nan_to_num(variant) - 0.5) * levels**2
+    return np.sum([levels, np.maximum(levels - CLEARLY_BELOW, 0), levels > 1, lead], axis=1)
+
+
+def _reason(sums: Mapping[str, Array], rows: int, channels: Sequence[Channel]) -> str:
+    known = [channel for channel in channels if channel.name in sums]
+    total, excess, alarming, lead = np.transpose([sums[channel.name] for channel in known])
+    specific = (alarming >= 0.25 * rows) & [not channel.vague for channel in known]
+    best = int((excess * specific if specific.any() else total).argmax())
+    variant = known[best].variant
+    return variant[1] if variant and lead[best] > 0 else known[best].reason
+
+
+def _boxes(rows: Readings, size: tuple[int, int], level: float) -> tuple[Box, ...]:
+    boxes = []
+    for row, x, y, width, height, score in rows.regions.tolist():
+        if score > level:
+            left, top = round(x * size[0]), round(y * size[1])
+            right, bottom = round((x + width) * size[0]), round((y + height) * size[1])
+            boxes.append(Box(int(rows.frames[row]), left, top, right - left, bottom - top, score))
+    return tuple(boxes)
