@@ -61,7 +61,12 @@ def test_growth_that_is_first_heard_of_at_the_end_is_alerted_too(camera):
     assert camera.go_on(camera.begin(1.05), 9, ongoing=False) == ["new", "end"]
 
 
-def test_events_are_compared_with_what_was_sent_and_not_with_what_it_became(camera):
+def test_an_event_that_takes_the_same_course_as_the_alerted_one_is_a_repeat(camera):
+    camera.go_on(camera.first, 2.8, LEFT, x=0.8, ongoing=False)
+    assert camera.go_on(camera.begin(1.05), 2.9, LEFT, x=0.8, ongoing=False) == []
+
+
+def test_a_mild_alert_whose_event_grew_far_worse_does_not_hide_the_next(camera):
     camera.go_on(camera.first, 20, ongoing=False)
     assert camera.begin(19).suppressed is None
 

@@ -72,7 +72,7 @@ def test_a_first_day_is_one_of_watching_however_long_the_server_was_stopped(
     site.live(1, every=6 * DAY)
     site.keeper.refit()
     assert site.keeper.on_its_first_day
-    assert "one an hour" in site.keeper.progress.message
+    assert "once an hour" in site.keeper.progress.message
     site.live(28, every=50 * 60)
     site.keeper.refit()
     assert not site.keeper.on_its_first_day

@@ -143,7 +143,7 @@ class _Courier(threading.Thread):
                 continue
             if alert.id == self._taken:
                 outbox.sent(alert)
-            elif alert.id in resting:
+            elif alert.id in resting and (alert.kind == "end" or not self._why_not(alert)):
                 held.add(alert.subject)
                 problem = problem or alert.error
             else:

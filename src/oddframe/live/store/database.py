@@ -182,10 +182,9 @@ class Database:
             made = time.strftime(
                 "%Y-%m-%d %H:%M:%S", time.localtime(self.backup_path.stat().st_mtime)
             )
-            backup = f"The backup of {made} gave {restored} more. Later changes may be missing."
+            backup = f"The backup of {made} gave {restored} more; a later change may be missing."
         self.recovered = (
-            f"{self.path} was {fate}. The store was rebuilt with the events that could be read "
-            f"from it: {read}. {backup}"
+            f"{self.path} was {fate}. Events that could be read from it: {read}. {backup}"
         )
 
     @contextmanager

@@ -12,6 +12,8 @@ COOL_DOWN, STILL_LEARNING = "cool-down", "still learning"
 # A model that has not seen a whole day finds much of its first one unusual.
 FREE_WHILE_LEARNING, LEARNING_COOLDOWN_S = 10, 3600.0
 WORSE_TIMES, WORSE_BY = 1.5, 2.0  # either makes a peak clearly worse
+# An alert leaves before its event peaks. Growth beyond this is more than anyone was told of.
+USUAL_GROWTH = 3.0
 ELSEWHERE = 0.25  # of the picture, between the centres of boxes
 
 
@@ -42,14 +44,18 @@ def limit_on(
     now = time.time()
 
     def repeats_within(seconds: float) -> bool:
-        # With the peak and reason that were sent: nobody hears what an event became afterwards.
         alerted = connection.execute(
-            "SELECT DISTINCT outbox.peak, outbox.reason, boxes FROM outbox "
-            "JOIN events ON events.id = subject "
+            "SELECT DISTINCT min(events.peak, ? * outbox.peak), outbox.reason, events.reason, "
+            "boxes FROM outbox JOIN events ON events.id = subject "
             "WHERE outbox.camera = ? AND created > ? AND created <= ? AND outbox.peak NOTNULL",
-            (camera, now - seconds, now),
+            (USUAL_GROWTH, camera, now - seconds, now),
         )
-        return any(event.repeats(Summary(*row)) for row in alerted.fetchall())
+        # A reason often settles only after the alert, so the first and the last both count.
+        return any(
+            event.repeats(Summary(peak, reason, boxes))
+            for peak, *reasons, boxes in alerted.fetchall()
+            for reason in reasons
+        )
 
     if learning and repeats_within(LEARNING_COOLDOWN_S):
         sql = "SELECT count(*) FROM events WHERE camera = ? AND start > ? AND suppressed ISNULL"
