@@ -37,8 +37,8 @@ def read_yaml(path: Path, *, as_text: bool = False) -> Any:
 
 def _invalid(mark: Any) -> str:
     return (
-        f"it is not valid YAML at line {mark.line + 1}; indent with spaces, evenly, and put "
-        "single quotes around a value that has special characters"
+        f"it is not valid YAML at line {mark.line + 1}; use plain spaces, not tabs or no-break "
+        "spaces, indent evenly, and put single quotes around a value that has special characters"
     )
 
 

@@ -26,7 +26,7 @@ def camera(monkeypatch):
     class Connection:
         probe = SOURCE
 
-        def __init__(self, address):
+        def __init__(self, address, trusted):
             self._seconds = lengths.pop(0)
 
         def __enter__(self):
