@@ -124,7 +124,7 @@ def load(options):
             time.sleep(max(0.0, began + 2 * step * options.minutes - time.monotonic()))
             states = served.json("/api/cameras")
             frames, dropped = (sum(state[n] for state in states) for n in ("frames", "dropped"))
-            events = served.log.read_text().count("(event ")
+            events = served.log.read_text("utf-8").count("(event ")
             (cpu_now_s, megabytes), now = usage(served.process.pid), time.monotonic()
             cores, cpu_s, at = (cpu_now_s - cpu_s) / (now - at), cpu_now_s, now
             memory.append(megabytes)
@@ -135,7 +135,7 @@ def load(options):
             )
         sent = 10 * len(names) * (at - began)
         served.stop()
-    reconnects = served.log.read_text().count("Trying again")
+    reconnects = served.log.read_text("utf-8").count("Trying again")
     middle, last = sum(memory[10:20]) / 10, sum(memory[20:]) / 10
     print(
         f"{dropped / frames:.2%} of {frames} frames dropped (about {sent:.0f} were sent), "
@@ -146,7 +146,7 @@ def load(options):
 
 def usage(pid):
     """Seconds of CPU so far, and megabytes resident."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    fields = Path(f"/proc/{pid}/stat").read_text("utf-8").rpartition(")")[2].split()
     seconds = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
     return seconds, int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 2**20
 

@@ -25,7 +25,7 @@ def new_folder(name):
 
 
 def measure(command):
-    with tempfile.TemporaryFile("w+") as output:
+    with tempfile.TemporaryFile("w+", encoding="utf-8") as output:
         started = time.perf_counter()
         process = subprocess.Popen([str(part) for part in command], stdout=output, stderr=output)
         _, status, usage = os.wait4(process.pid, 0)

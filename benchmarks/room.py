@@ -84,7 +84,7 @@ def find(clip, labels):
     """For each moment, worst first, whether it overlaps a labelled span."""
     out = new_folder("scans/find")
     measure([*ODDFRAME, "find", clip, "--out", out, "--no-media"])
-    with labels.open(newline="") as file:
+    with labels.open(newline="", encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if row["clip"] == clip.stem]
     spans = [(int(row["first_frame"]), int(row["last_frame"])) for row in rows]
     return [

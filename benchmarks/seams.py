@@ -59,7 +59,7 @@ def scan(tree, model, sensitivity):
     run = measure(
         [*ODDFRAME, "scan", tree, "--model", model, "--out", new_folder("scan"), *options]
     )
-    with (WORK / "scan/events.csv").open(newline="") as file:
+    with (WORK / "scan/events.csv").open(newline="", encoding="utf-8") as file:
         return run, [
             (row["start_time"], row["peak"], row["reason"]) for row in csv.DictReader(file)
         ]

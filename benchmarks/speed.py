@@ -109,7 +109,7 @@ def compare(name, video, command, pairs):
 
 
 def events():
-    with (WORK / "scan/events.csv").open(newline="") as file:
+    with (WORK / "scan/events.csv").open(newline="", encoding="utf-8") as file:
         return [(float(row["start"]), float(row["end"])) for row in csv.DictReader(file)]
 
 
@@ -128,7 +128,7 @@ def cameras(model, data):
     run = measure(
         [*ODDFRAME, "scan", *clips, "--model", model, "--out", new_folder("scan"), "--no-media"]
     )
-    analysed = len((WORK / "scan/scores.csv").read_text().splitlines()) - 1
+    analysed = len((WORK / "scan/scores.csv").read_text("utf-8").splitlines()) - 1
     print(f"{analysed / run.seconds / 10:.1f} busy 640x360 cameras at 10 frames a second")
 
 

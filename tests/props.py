@@ -57,7 +57,7 @@ class Props:
     def labels(self, path, scan):
         if Path(path).suffix:
             clip = read_scan(Path(scan)).clips[0].name
-            Path(path).write_text(f"clip,start,end\n{clip},18,20\n")
+            Path(path).write_text(f"clip,start,end\n{clip},18,20\n", encoding="utf-8")
         else:
             self.ucsd(path)
 
@@ -75,7 +75,7 @@ class Props:
 
     def scores(self, path):
         rows = [f"Test001,{frame},{frame}\n" for frame in range(_CLIP_FRAMES)]
-        Path(path).write_text("".join(["clip,frame,score\n", *rows]))
+        Path(path).write_text("".join(["clip,frame,score\n", *rows]), encoding="utf-8")
 
 
 def _copy(source, path):

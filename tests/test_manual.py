@@ -79,7 +79,7 @@ def run_command(props, words):
     ):
         return
     if own_preset:
-        Path(given["preset"]).write_text("predictors: [{kind: motion}]")
+        Path(given["preset"]).write_text("predictors: [{kind: motion}]", encoding="utf-8")
     set_out(props, name, given)
     command(name, *arguments)
 

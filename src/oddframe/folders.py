@@ -61,7 +61,7 @@ class OutputFolder:
             # A folder that has been emptied is in the way too.
             earlier = sorted({name.split("/")[0] for name in before + os.listdir(stage / "new")})
             contents = {"kind": self.kind, "files": files, "replaces": earlier}
-            (stage / "contents.json").write_text(json.dumps(contents))
+            (stage / "contents.json").write_text(json.dumps(contents), encoding="utf-8")
             if self._keep_earlier and before and not _same_files(self.path, stage / "new"):
                 _mark_as_kept(stage / "leaving", self.kind, before)
             for path in [*stage.rglob("*"), stage]:
@@ -159,7 +159,9 @@ def _same_files(one: Path, other: Path) -> bool:
 def _mark_as_kept(leaving: Path, kind: str, files: list[str]) -> None:
     """With a list of its own, the kept folder is a result like any other, wherever it is moved."""
     (leaving / _OWN).mkdir(parents=True)
-    (leaving / _OWN / "contents.json").write_text(json.dumps({"kind": kind, "files": files}))
+    (leaving / _OWN / "contents.json").write_text(
+        json.dumps({"kind": kind, "files": files}), encoding="utf-8"
+    )
 
 
 def _keep(old: Path, earlier: Path) -> Path:

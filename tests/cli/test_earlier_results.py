@@ -64,7 +64,7 @@ def test_benchmark():
 def test_benchmark_of_outside_scores(tmp_path):
     data = layouts.ucsd(tmp_path).relative_to(tmp_path)
     rows = "".join(f"Test001,{frame},{frame}\n" for frame in range(6))
-    Path("scores.csv").write_text(f"clip,frame,score\n{rows}")
+    Path("scores.csv").write_text(f"clip,frame,score\n{rows}", encoding="utf-8")
     benchmark = f"benchmark ucsd {data} --out out --scores scores.csv"
     check_keeps(benchmark, f"{benchmark} --high-is normal")
 
@@ -72,7 +72,9 @@ def test_benchmark_of_outside_scores(tmp_path):
 def test_evaluate():
     write_scan(Scan([scanned([0.1, 0.4, 0.3, 2.0])], [event(3, 3)]), Path("scan"))
     for first in 2, 3:
-        Path(f"{first}.csv").write_text(f"clip,first_frame,last_frame\na,{first},3\n")
+        Path(f"{first}.csv").write_text(
+            f"clip,first_frame,last_frame\na,{first},3\n", encoding="utf-8"
+        )
     check_keeps(*(f"evaluate scan --out out --labels {first}.csv" for first in (2, 3)))
 
 

@@ -92,7 +92,9 @@ def analyse(
             if objects:
                 write_jpeg(stage / "gallery.jpg", gallery([picture for _, picture in objects]))
             plot_embedding(embedding, [one.group for one in sampled], stage)
-            (stage / "analysis.json").write_text(json.dumps(result, indent=1) + "\n")
+            (stage / "analysis.json").write_text(
+                json.dumps(result, indent=1) + "\n", encoding="utf-8"
+            )
     return result
 
 

@@ -42,7 +42,7 @@ class Findings:
         """Gives the rows as results.json has them."""
         rows = [{key: row[key] for key in row if key != "curve"} for row in self.rows]
         with folder.replace() as stage:
-            (stage / "results.json").write_text(json.dumps(rows, indent=1) + "\n")
+            (stage / "results.json").write_text(json.dumps(rows, indent=1) + "\n", encoding="utf-8")
             for names, draw in self.plots:
                 draw(_below(stage, names))
             for (scene, name), curves in self._curves().items():

@@ -128,7 +128,7 @@ class Run:
             return json.loads(path.read_bytes())
         answered = answer()
         self.folder.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(answered))
+        path.write_text(json.dumps(answered), encoding="utf-8")
         return answered
 
     def _learned(self) -> Path:

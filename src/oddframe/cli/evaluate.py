@@ -64,7 +64,9 @@ def evaluate(
             folders.claim(out, "evaluation", keep_earlier=not replace, progress=Notes()) as folder,
             folder.replace() as stage,
         ):
-            (stage / "figures.json").write_text(json.dumps(figures, indent=1) + "\n")
+            (stage / "figures.json").write_text(
+                json.dumps(figures, indent=1) + "\n", encoding="utf-8"
+            )
             plot_evaluation(labelled_clips(scanned, truths), stage)
     if as_json:
         say_json(figures)

@@ -95,7 +95,7 @@ def write_model(model: Trained, folder: Path) -> None:
     files = _contents(model)
     for name, content in files.items():
         (folder / name).write_bytes(content)
-    (folder / "model.json").write_text(json.dumps(_index(model, files), indent=1))
+    (folder / "model.json").write_text(json.dumps(_index(model, files), indent=1), encoding="utf-8")
 
 
 def describe(model: Trained) -> dict[str, Any]:

@@ -91,7 +91,9 @@ class Spool:
                 place = rows.bundle.name, rows.bundle.map_names, rows.start, rows.stop
                 entries.append(asdict(_Entry(piece.share, piece.coverage, *place, piece.took_s)))
         if entries:
-            (self.folder / f"{uuid.uuid4().hex}.pieces.json").write_text(to_json(entries))
+            (self.folder / f"{uuid.uuid4().hex}.pieces.json").write_text(
+                to_json(entries), encoding="utf-8"
+            )
 
     def _keep(self, piece: Kept) -> None:
         self._kept.setdefault(piece.share.key, []).append(piece)
