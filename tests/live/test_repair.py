@@ -110,6 +110,13 @@ def test_garbage_that_sqlite_does_not_call_damage_is_repaired(folder, events, fi
         assert everything(store) == events
 
 
+def test_a_row_with_garbled_text_is_taken_from_the_backup(folder, events):
+    path = folder / "events.db"
+    path.write_bytes(path.read_bytes().replace(b"fast", b"f\xffst"))
+    with Store(folder) as store:
+        assert everything(store) == events
+
+
 def test_a_lost_page_costs_only_its_own_rows(folder, events):
     stale(folder)
     content = (folder / "events.db").read_bytes()

@@ -99,7 +99,7 @@ class Database:
                 copy.execute("ATTACH ? AS store", [str(self.path)])
                 copy.execute("BEGIN")
                 for table in _BACKED_UP:
-                    _check(copy, f"store.quick_check({table})")
+                    _check(copy, "store", table)
                     copy.execute(f"INSERT INTO main.{table} SELECT * FROM store.{table}")
         except BaseException:
             self.backup_due = True
@@ -151,7 +151,10 @@ class Database:
         # SQLite's own check passes a garbled header or column name.
         if found and not (signed and version in fitting):
             raise _Damaged
-        _check(connection, "integrity_check(1)")
+        if asked("PRAGMA integrity_check(1)") != "ok":
+            raise _Damaged
+        for table in _BACKED_UP if found else ():
+            _check(connection, "main", table)
         connection.execute(f"PRAGMA page_size = {PAGE_BYTES}")
         if asked("PRAGMA journal_mode = WAL") != "wal":
             raise StoreError(f"{self.path} cannot be kept safely here; put it on a local disk.")
@@ -223,14 +226,16 @@ def _code(error: BaseException) -> int:
 
 def _is_damage(error: BaseException) -> bool:
     damage = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
-    # SQLite's complaint about a garbled schema quotes it, and that about a header has no code.
-    garbled = isinstance(error, UnicodeDecodeError) or str(error) == "unsupported file format"
-    return isinstance(error, _Damaged) or garbled or _code(error) in damage
+    # A complaint about a garbled schema quotes it, and these others have no code of their own.
+    garbled = str(error).startswith(("unsupported file format", "Could not decode to UTF-8"))
+    return isinstance(error, _Damaged | UnicodeDecodeError) or garbled or _code(error) in damage
 
 
-def _check(connection: sqlite3.Connection, pragma: str) -> None:
-    if connection.execute(f"PRAGMA {pragma}").fetchall()[0][0] != "ok":
+def _check(connection: sqlite3.Connection, file: str, table: str) -> None:
+    if connection.execute(f"PRAGMA {file}.quick_check({table})").fetchall()[0][0] != "ok":
         raise _Damaged
+    for _ in connection.execute(f"SELECT * FROM {file}.{table}"):
+        pass  # Garbled text shows only when it is read.
 
 
 def _layout(connection: sqlite3.Connection) -> set[bytes]:
