@@ -90,12 +90,13 @@ def scan_archive(
     growing = [clip for clip in scanned if clip.name not in finished and watch.still_written(clip)]
     waiting += [clip.source for clip in growing]
     left_out = {clip.name for clip in growing}
+    scanned = [clip for clip in scanned if clip.name not in left_out]
+    _check_any([c for c in scanned if c.gone or not c.carried], bool(waiting), selection)
     kept = [
         clip if clip.name in finished else earlier.better_of(clip)
         for clip in scanned
-        if clip.name not in left_out and (earlier.has(clip.name) or _overlaps(clip, selection))
+        if earlier.has(clip.name) or _overlaps(clip, selection)
     ]
-    _check_any([c for c in kept if c.gone or not c.carried], bool(waiting), selection)
     scan = _assembled(models, kept, waiting, request, earlier)
     scan.notices += _absent(models, earlier.clips, [*(c.source for c in kept), *waiting])
     _tell_of_the_rest(scan, progress)
