@@ -210,9 +210,10 @@ def test_a_camera_on_its_first_day_holds_alerts_back(site_with, monkeypatch):
     site = site_with()
     site.live(3, every=0)
     site.keeper.refit()
-    monkeypatch.setattr(site.store, "_why_silent", lambda *_: None)  # It has no destination.
+    monkeypatch.setattr(site.store.outbox, "destinations", ("hook",))
+    monkeypatch.setattr(site.store, "_cooldown_s", 0)
     for _ in range(10):
-        site.store.add_event("drive", site.now, site.now, 2, site.now, "fast")
+        site.store.add_event("drive", site.now, site.now, 50, site.now, "faster than usual here")
     clerk = Clerk(site.store)
     watcher = Watcher(CameraStatus("drive", site.keeper), clerk, [])
     for frame in frames_of(RUNNER):
