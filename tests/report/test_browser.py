@@ -24,6 +24,7 @@ def address(tmp_path_factory):
         listed(folder / "b.mp4", 3600, ODD, problems=[Problem(ODD, 60, 120)]),
         listed(folder / "c.mp4", 5, os.fsdecode(b"caf\xe9") + "x" * 200),
     ]
+    clips[1].gone = True
     events = [event(1, 2, 3, peak=2), event(2, 9, 10, peak=4), event(3, 16, 17, peak=1.5)]
     events.append(event(4, 1800, 1801, peak=1.2, clip=ODD))
     notices = [Notice("covered", ODD, 0, 0, 200, 300, ODD)]
