@@ -14,8 +14,8 @@ from processes import ODDFRAME, WORK, measure, new_folder
 
 import oddframe
 from oddframe.detection.calibration import blend
-from oddframe.evaluation.evaluate import evaluate
-from oddframe.evaluation.roc import auc
+from oddframe.metrics.evaluate import evaluate
+from oddframe.metrics.roc import auc
 from oddframe.results.folder import read_scan
 
 NEAR_A_SWITCH_S = 3

@@ -60,7 +60,7 @@ def starts_of_events(model, frames):
     detector = model.detector()
     readings = [reading for frame in frames for reading in detector.push(frame)] + detector.flush()
     seconds, scores = np.array([(reading.seconds, reading.score) for reading in readings]).T
-    starts = (seconds[first] for first, _ in SpanFinder(model.wary).push(seconds, scores))
+    starts = (seconds[first] for first, _ in SpanFinder(model.debounce).push(seconds, scores))
     return [start for start in starts if start > RUNNING_S]
 
 
@@ -82,8 +82,8 @@ def main():
     parser.add_argument("--takes", type=int, default=48, help="of 30 s, in the sample")
     parser.add_argument("--budget", type=float, default=2)
     given = parser.parse_args()
-    every_s = WEEK_S / given.takes
-    rhythm = Rhythm(30, given.takes, every_s / 5, every_s)
+    every_s = WEEK_S / given.segments
+    rhythm = Rhythm(30, given.segments, every_s / 5, every_s)
     learning = {"watch_minutes": 10, "budget": given.budget}
     source = Probe(*SIZE, 1.0, FPS, None, "timestamps")
     with simulated.camera(new_folder("drift"), source, rhythm, learning=learning) as camera:
@@ -98,7 +98,7 @@ def live(camera, weeks, day_s):
             if outcome := camera.show(replace(frame, index=shown, seconds=shown / FPS), at):
                 verdict = "a new model" if outcome.accepted else "no new model"
                 print(f"  Day {(at - began) / DAY_S:.1f}, {verdict}: {outcome.note}", flush=True)
-                first = first or camera.keeper.model
+                first = first or camera.manager.model
             shown += 1
         if day % 7 == 6:
             week = (day + 1) // 7
@@ -108,7 +108,7 @@ def live(camera, weeks, day_s):
             print(
                 f"Week {week}: {count} false events, or {count * DAY_S / day_s / 7:.0f} a day. At "
                 f"its end the first model raises {unrefitted:.0f} a day, and the one in use finds "
-                f"of the planted events: {planted_found(camera.keeper.model, week)}.",
+                f"of the planted events: {planted_found(camera.manager.model, week)}.",
                 flush=True,
             )
 

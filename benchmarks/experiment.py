@@ -24,17 +24,17 @@ import oddframe
 from oddframe.api import clips_in
 from oddframe.detection.detector import Detector, Scale
 from oddframe.detection.fitting import calibrate
-from oddframe.detection.held_back import HeldBack
+from oddframe.detection.held_out import HeldOut
 from oddframe.detection.observer import grid_size
 from oddframe.detection.readings import Collector
-from oddframe.evaluation.evaluate import evaluate
 from oddframe.footage.frame import Frame
 from oddframe.footage.reader import Reader
-from oddframe.footage.recordings import join
+from oddframe.footage.recorders.recordings import join
 from oddframe.learning import learn
 from oddframe.learning.alarm import observe
 from oddframe.learning.base import Allowance
-from oddframe.learning.stretches import Footage, Stretch, survey
+from oddframe.learning.segments import Footage, Segment, survey
+from oddframe.metrics.evaluate import evaluate
 from oddframe.model.preset import read_preset
 from oddframe.model.trained import Predictors, Trained
 from oddframe.progress import SILENT
@@ -57,8 +57,8 @@ def cached(key, make):
 
 
 class CachedFootage(Footage):
-    def frames(self, stretches):
-        for _, of_recording in groupby(stretches, key=lambda stretch: stretch.recording):
+    def frames(self, segments):
+        for _, of_recording in groupby(segments, key=lambda segment: segment.recording):
             parts = list(of_recording)
             for number, frame in cached((parts, self.geometry), partial(self._numbered, parts)):
                 yield parts[number], frame
@@ -79,14 +79,14 @@ class Replay:
 
 
 def evidence(settings, preset, footage, to_learn, to_observe):
-    """The view, and one predictor's observations for each stretch."""
+    """The view, and one predictor's observations for each segment."""
 
     def make():
         plan = learn.Plan(preset.model_copy(update={"predictors": (settings,)}))
         predictors = learn.fit_predictors(footage, to_learn, plan, Allowance, SILENT)
-        seen = {stretch: [] for stretch in to_observe}
-        for stretch, observation in observe(predictors, footage, to_observe):
-            seen[stretch].append(replace(observation, expected=None, error=None))
+        seen = {segment: [] for segment in to_observe}
+        for segment, observation in observe(predictors, footage, to_observe):
+            seen[segment].append(replace(observation, expected=None, error=None))
         return predictors.view, list(seen.values())
 
     files = [f"{package}/{settings.kind}.py" for package in ("predictors", "learning")]
@@ -102,7 +102,7 @@ def observe_scene(data, scene, preset, sample_minutes):
     geometry = preset.geometry(probes[0])
     footage = CachedFootage(geometry, None)
     to_learn, to_hold = learn.divide(whole, sample_minutes, geometry)
-    tests = [Stretch(recording, 0, math.inf) for recording in join(test_clips(data, scene))]
+    tests = [Segment(recording, 0, math.inf) for recording in join(test_clips(data, scene))]
     merged = None
     for settings in preset.predictors:
         view, seen = evidence(settings, preset, footage, to_learn, to_hold + tests)
@@ -112,9 +112,9 @@ def observe_scene(data, scene, preset, sample_minutes):
                 one.values |= other.values
         merged = merged or seen
     held = ((n, one) for n, part in enumerate(merged[: len(to_hold)]) for one in part)
-    held_back = HeldBack.gather([c.name for c in preset.channels], grid_size(geometry), held)
-    clips = zip([stretch.clips[0] for stretch in tests], merged[len(to_hold) :], strict=True)
-    return Predictors(preset, geometry, view, ()), held_back, list(clips)
+    held_out = HeldOut.gather([c.name for c in preset.channels], grid_size(geometry), held)
+    clips = zip([segment.clips[0] for segment in tests], merged[len(to_hold) :], strict=True)
+    return Predictors(preset, geometry, view, ()), held_out, list(clips)
 
 
 def coverage_of(clip, geometry):
@@ -124,9 +124,9 @@ def coverage_of(clip, geometry):
     return reader.coverage
 
 
-def replay(predictors, held_back, clips, channels):
+def replay(predictors, held_out, clips, channels):
     geometry = predictors.geometry
-    calibration, _ = calibrate(held_back, channels, geometry.rate)
+    calibration, _ = calibrate(held_out, channels, geometry.rate)
     scanned = []
     for clip, observations in clips:
         detector, collector = Detector(Replay(observations), Scale(calibration)), Collector()
@@ -137,7 +137,7 @@ def replay(predictors, held_back, clips, channels):
             collector.add(reading)
         coverage = cached(("coverage", clip), lambda clip=clip: coverage_of(clip, geometry))
         scanned.append(ScannedClip(clip.name, clip.path, coverage, collector.readings()))
-    return assemble(Trained(predictors, calibration, held_back), scanned)
+    return assemble(Trained(predictors, calibration, held_out), scanned)
 
 
 def main():

@@ -17,13 +17,13 @@ from processes import new_folder
 
 import oddframe
 from oddframe.api.inputs import clips_in
-from oddframe.evaluation.evaluate import evaluate
 from oddframe.footage.clock import DAY_S
 from oddframe.footage.frame import hour_of
-from oddframe.footage.recording_reader import RecordingReader
-from oddframe.footage.recordings import join
+from oddframe.footage.recorders.recording_reader import RecordingReader
+from oddframe.footage.recorders.recordings import join
 from oddframe.footage.selection import Selection
 from oddframe.live.upkeep.sample import Rhythm
+from oddframe.metrics.evaluate import evaluate
 
 ZONE = "Europe/Berlin"
 DAYS = 3
@@ -59,7 +59,7 @@ def main():
         for event in events:
             start = datetime.fromtimestamp(event.start, ZoneInfo(ZONE))
             print(f"  {start:%X} {event.end - event.start:4.0f} s {event.peak:.2f} {event.reason}")
-        scan = oddframe.Model(camera.keeper.model).scan(room / "staged/staged.mp4")
+        scan = oddframe.Model(camera.manager.model).scan(room / "staged/staged.mp4")
     print(HEADLINE.format(**evaluate(scan, truths(data, "room", scan)).to_dict()))
 
 

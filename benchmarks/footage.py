@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from oddframe.api import clips_in
-from oddframe.benchmark.datasets.matching import truths_for
+from oddframe.research.datasets.matching import truths_for
 
 # Under the data folder: what to learn from, what to scan, and the labels.
 SCENES = {

@@ -13,7 +13,7 @@ SHORT_S = 720
 
 
 def repeated(source, path, times):
-    """The same stretch over and over, so that only the length differs."""
+    """The same segment over and over, so that only the length differs."""
     with av.open(path, "w") as output:
         for repeat in range(times):
             with av.open(source) as video:

@@ -3,31 +3,31 @@
 from contextlib import contextmanager
 from pathlib import Path
 
-from oddframe.live.clerk import Clerk
+from oddframe.live.cameras.status import CameraStatus
+from oddframe.live.cameras.watcher import Watcher
 from oddframe.live.config import Config
-from oddframe.live.status import CameraStatus
 from oddframe.live.store import Store
-from oddframe.live.upkeep import Keeper
-from oddframe.live.watcher import Watcher
+from oddframe.live.store.write_queue import WriteQueue
+from oddframe.live.upkeep import ModelManager
 
 NAME = "camera"
 
 
-class AtOnce(Clerk):
+class AtOnce(WriteQueue):
     def write(self, call, *args, **kwargs):
         call(*args, **kwargs)
 
 
 class Camera:
     def __init__(self, config, store, source, rhythm):
-        self.keeper, self._store = Keeper(NAME, config, store, rhythm=rhythm), store
-        self.geometry = self.keeper.geometry(source)
-        self._watcher = Watcher(CameraStatus(NAME, self.keeper), AtOnce(store), [])
+        self.manager, self._store = ModelManager(NAME, config, store, rhythm=rhythm), store
+        self.geometry = self.manager.geometry(source)
+        self._watcher = Watcher(CameraStatus(NAME, self.manager), AtOnce(store), [])
 
     def show(self, frame, at):
         """Gives the outcome of a refit, if one fell due. The clock stands still meanwhile."""
         self._watcher.push(frame, at, lambda: frame.picture)
-        return self.keeper.refit() if frame.index % 100 == 0 and self.keeper.due else None
+        return self.manager.refit() if frame.index % 100 == 0 and self.manager.due else None
 
     def events(self, since, until):
         return self._store.events(NAME, since, until)[::-1]
@@ -40,4 +40,4 @@ def camera(folder, source, rhythm, **settings):
     with Store(config.store) as store:
         simulated = Camera(config, store, source, rhythm)
         yield simulated
-        simulated.keeper.close()
+        simulated.manager.close()

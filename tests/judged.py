@@ -6,8 +6,8 @@ import numpy as np
 
 from oddframe.detection.findings import Event
 from oddframe.detection.readings import REGION, Readings
-from oddframe.evaluation.truth import TRACKED, LabelledClip, Truth
 from oddframe.footage.coverage import Coverage
+from oddframe.metrics.truth import TRACKED, LabelledClip, Truth
 from oddframe.results.scan import ScannedClip
 
 SIDE = 20

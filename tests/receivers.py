@@ -13,8 +13,8 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from oddframe.live.alerts import Sender, destinations
+from oddframe.live.cameras.status import CameraStatus, as_jpeg
 from oddframe.live.config import Config
-from oddframe.live.status import CameraStatus, as_jpeg
 from oddframe.live.store import Store, TimedBox
 
 GREY = np.full((36, 64, 3), 128, np.uint8)

@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from oddframe.benchmark.datasets import ucsd
 from oddframe.errors import FootageError, TableError
+from oddframe.footage.decoding.frame_folder import FrameFolder
 from oddframe.footage.frame import Geometry
-from oddframe.footage.frame_folder import FrameFolder
 from oddframe.learning.view import watched_area
 from oddframe.live.config import read_config
 from oddframe.model.preset import read_preset
+from oddframe.research.datasets import ucsd
 
 GEOMETRY = Geometry(64, 32, 10)
 

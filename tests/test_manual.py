@@ -18,13 +18,13 @@ from props import Props
 from walkways import command
 
 import oddframe
-from oddframe.benchmark.datasets.kinds import KINDS
 from oddframe.cli.main import app
 from oddframe.learning import training
 from oddframe.learning.base import Allowance
 from oddframe.learning.schedule import Schedule
 from oddframe.live.config import Config, read_config
 from oddframe.model.preset import built_in_presets, read_preset
+from oddframe.research.datasets.kinds import KINDS
 
 CLI = typer.main.get_command(app)
 OUT_OF_REACH = re.compile(

@@ -1,4 +1,4 @@
-"""A small rendered camera on a simulated clock, and the keeper that looks after its model."""
+"""A small rendered camera on a simulated clock, and the model manager that looks after its model."""
 
 import time
 from functools import cache
@@ -11,16 +11,16 @@ from oddframe.events.spans import SpanFinder
 from oddframe.footage.frame import Frame
 from oddframe.footage.reader import Probe
 from oddframe.live.store import Store
-from oddframe.live.upkeep import Keeper
+from oddframe.live.upkeep import ModelManager
 from oddframe.live.upkeep.sample import Rhythm
 
 SIZE, FPS = (128, 88), 5
 SOURCE = Probe(*SIZE, 1.0, FPS, None, "timestamps")
 HOUR, DAY = 3600, 86400
-TAKE_S = 8
+SEGMENT_S = 8
 
 
-def walkway(seconds=TAKE_S, seed=0, incident=None, pace=1.0):
+def walkway(seconds=SEGMENT_S, seed=0, incident=None, pace=1.0):
     """Pictures. An incident begins after 2 s; `pace` makes everything that much faster."""
     return _rendered(seconds, seed, incident, pace)
 
@@ -44,27 +44,27 @@ def events_in(model, pictures, detector=None):
 
 
 class Site:
-    """Does for one keeper what the service does, in the test's own thread."""
+    """Does for one model manager what the service does, in the test's own thread."""
 
     def __init__(self, folder, model=None, takes=6, **learning):
-        learning = {"preset": "sustained-speed", "watch_minutes": 3 * TAKE_S / 60} | learning
+        learning = {"preset": "sustained-speed", "watch_minutes": 3 * SEGMENT_S / 60} | learning
         cameras = {"drive": {"source": "rtsp://127.0.0.1:9/never-opened", "model": model}}
         self.config = config_in(folder, cameras, learning=learning, timezone="Europe/Berlin")
         self.folder = self.config.store / "learning" / "drive"
         self.store = Store(self.config.store)
         self.now = time.time()
-        self._rhythm = Rhythm(TAKE_S, takes)
+        self._rhythm = Rhythm(SEGMENT_S, takes)
         self.restart()
 
     def restart(self):
-        self.keeper = Keeper("drive", self.config, self.store, rhythm=self._rhythm)
-        self.keeper.geometry(SOURCE)
+        self.manager = ModelManager("drive", self.config, self.store, rhythm=self._rhythm)
+        self.manager.geometry(SOURCE)
 
     def show(self, pictures, after=0.0):
         """Gives the time of the first."""
         began = self.now + after
         for frame in frames_of(pictures):
-            self.keeper.offer(frame, began + frame.seconds)
+            self.manager.offer(frame, began + frame.seconds)
         self.now = began + len(pictures) / FPS
         return began
 
@@ -74,27 +74,27 @@ class Site:
 
     def event(self, pictures, mark=None, after=HOUR):
         """Shows pictures that must raise an event, and gives its id."""
-        ((start, end),) = events_in(self.keeper.model, pictures)
+        ((start, end),) = events_in(self.manager.model, pictures)
         began = self.show(pictures, after)
         start, end = began + start, began + end
         event = self.store.add_event("drive", start, end, 2.0, start, "faster than usual here")
-        self.keeper.keep_for_marks(event.id, start)
+        self.manager.keep_for_marks(event.id, start)
         self.store.update_event(event.id, end, event.peak, start, event.reason)
-        self.keeper.keep_for_marks(event.id, start, end)
+        self.manager.keep_for_marks(event.id, start, end)
         if mark:
             self.mark(event.id, mark)
         return event.id
 
     def mark(self, event_id, mark):
         self.store.mark(event_id, mark)
-        self.keeper.apply_marks()
+        self.manager.apply_marks()
 
     def draw(self, *areas):
         self.store.change_settings("drive", ignored=areas)
-        self.keeper.apply_marks()
+        self.manager.apply_marks()
 
     def alerts(self, pictures):
-        return bool(events_in(self.keeper.model, pictures))
+        return bool(events_in(self.manager.model, pictures))
 
     def in_use(self):
-        return next(version for version in self.keeper.versions() if version.in_use)
+        return next(version for version in self.manager.versions() if version.in_use)

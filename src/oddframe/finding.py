@@ -14,7 +14,7 @@ import numpy as np
 from oddframe.arrays import joined_runs
 from oddframe.detection.findings import Event
 from oddframe.detection.fitting import calibrate
-from oddframe.detection.held_back import HeldBack
+from oddframe.detection.held_out import HeldOut
 from oddframe.detection.observer import Observation, Observer, grid_size
 from oddframe.detection.readings import Readings, end_to_end
 from oddframe.errors import FootageTooShort
@@ -23,11 +23,11 @@ from oddframe.events.summary import Summary
 from oddframe.events.window import Window
 from oddframe.footage.clips import Clip
 from oddframe.footage.frame import Frame
-from oddframe.footage.recordings import Recording
+from oddframe.footage.recorders.recordings import Recording
 from oddframe.learning import learn
 from oddframe.learning.alarm import observe
 from oddframe.learning.base import Allowance
-from oddframe.learning.stretches import (
+from oddframe.learning.segments import (
     SAMPLE_S,
     Footage,
     blocks,
@@ -67,7 +67,7 @@ class Judges(Trained):
         relay = _Relay(
             first.preset, first.geometry, first.view, first.fitted, turns=turns or ((0, first),)
         )
-        return Trained(relay, self.calibration, self.held_back)
+        return Trained(relay, self.calibration, self.held_out)
 
 
 @dataclass(frozen=True)
@@ -116,24 +116,24 @@ def appoint_judges(clips: Sequence[Clip], fps: float | None, progress: Progress)
         # Whoever crosses the fold's edge is in its neighbours too.
         near = inside if inside.sum() < 3 else np.convolve(inside, [1, 1, 1], "same") > 0
         others = [part for part, close in zip(parts, near, strict=True) if not close]
-        stretches = sample(others, affordable_s, SAMPLE_S)
-        predictors = learn.fit_predictors(footage, stretches, plan, Allowance, SILENT)
+        segments = sample(others, affordable_s, SAMPLE_S)
+        predictors = learn.fit_predictors(footage, segments, plan, Allowance, SILENT)
         folds.append(({part.recording.name: part.start for part in own[::-1]}, predictors))
         seen.append((predictors, sample(own, affordable_s / 4, 2 * SAMPLE_S)))
         progress.advance(1)
     numbers = {part: n for n, part in enumerate(part for _, parts in seen for part in parts)}
-    held_back = HeldBack.gather(
+    held_out = HeldOut.gather(
         [channel.name for channel in plan.preset.channels],
         grid_size(footage.geometry),
         (
-            (numbers[stretch], observation)
-            for predictors, stretches in seen
-            for stretch, observation in observe(predictors, footage, stretches)
+            (numbers[segment], observation)
+            for predictors, segments in seen
+            for segment, observation in observe(predictors, footage, segments)
         ),
     )
     channels, rate = plan.preset.channels, footage.geometry.rate
-    calibration, _ = calibrate(held_back, channels, rate, percentile=RARE_PERCENTILE)
-    return Judges(folds[0][1], replace(calibration, alarm=1.0), held_back, folds=folds)
+    calibration, _ = calibrate(held_out, channels, rate, percentile=RARE_PERCENTILE)
+    return Judges(folds[0][1], replace(calibration, alarm=1.0), held_out, folds=folds)
 
 
 def top_moments(scan: Scan, model: Trained, count: int) -> list[Event]:

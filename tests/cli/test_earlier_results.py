@@ -11,7 +11,8 @@ from walkways import walkway
 
 import oddframe
 from oddframe.cli.main import app
-from oddframe.evaluation import model_plots, plots
+from oddframe.research.plots import curves as plots
+from oddframe.research.plots import model as model_plots
 from oddframe.results.folder import write_scan
 from oddframe.results.scan import Scan
 
@@ -20,8 +21,8 @@ from oddframe.results.scan import Scan
 def _in_an_empty_folder_without_plots(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(plots, "plot_evaluation", lambda *_: None)
-    monkeypatch.setattr("oddframe.benchmark.suite.plot_evaluation", lambda *_: None)
-    monkeypatch.setattr("oddframe.benchmark.findings.plot_roc", lambda *_: None)
+    monkeypatch.setattr("oddframe.research.suite.plot_evaluation", lambda *_: None)
+    monkeypatch.setattr("oddframe.research.results_folder.plot_roc", lambda *_: None)
 
 
 def files(folder):

@@ -10,13 +10,13 @@ import oddframe
 from oddframe.demo.scene import Incident, render
 from oddframe.detection.camera_state import MEASURES
 from oddframe.detection.detector import Detector
-from oddframe.detection.held_back import HeldBack
+from oddframe.detection.held_out import HeldOut
 from oddframe.detection.observer import Observation
 from oddframe.footage.clips import Clip
 from oddframe.footage.reader import Reader
 from oddframe.learning.accept import ignoring, sightings_in, with_marks
-from oddframe.live.status import CameraStatus
-from oddframe.live.watcher import Watcher
+from oddframe.live.cameras.status import CameraStatus
+from oddframe.live.cameras.watcher import Watcher
 from oddframe.model.preset import read_preset
 
 RUNNER = Incident("runner", 9, 3)
@@ -77,21 +77,21 @@ def test_a_car_that_parks_and_stays_is_one_event_that_ends(forgetful, film):
 
 def test_a_parked_car_is_not_new_again_when_the_sensitivity_or_an_area_changes(forgetful, film):
     parked = film(render(75, seed=4, size=SMALL, incidents=[Incident("parked car", 8, 5)]))
-    clerk, status = Mock(), CameraStatus("drive", Mock(model=forgetful.trained))
-    settings, watcher = clerk.store.settings.return_value, Watcher(status, clerk, [])
+    write_queue, status = Mock(), CameraStatus("drive", Mock(model=forgetful.trained))
+    settings, watcher = write_queue.store.settings.return_value, Watcher(status, write_queue, [])
     corner = forgetful.trained.predictors.view.watched.copy()
     corner[-8:, :8] = False
     for frame in forgetful.frames(parked):
         settings.sensitivity = 1.0 if frame.seconds < 65 else 0.99
         if frame.index == 700:
-            status.keeper.model = ignoring(forgetful.trained, corner)
+            status.manager.model = ignoring(forgetful.trained, corner)
         watcher.push(frame, frame.seconds, frame.picture.copy)
     assert (status.events, status.event) == (1, None)
 
 
 def test_held_out_footage_gets_the_levels_that_a_detector_gives_it(forgetful):
     trained, rng = forgetful.trained, np.random.default_rng(0)
-    names, (rows, columns) = trained.calibration.names, trained.calibration.forgiven.shape[1:]
+    names, (rows, columns) = trained.calibration.names, trained.calibration.offsets.shape[1:]
     maps = rng.uniform(0, 0.1, (300, len(names), rows // 2, columns // 2)).astype(np.float16)
     maps[:, 0, 2, 2] = 2 * trained.calibration.rare[0]  # goes on and on, and so is turned down
     maps = maps.repeat(2, axis=2).repeat(2, axis=3).astype(np.float32)
@@ -101,8 +101,8 @@ def test_held_out_footage_gets_the_levels_that_a_detector_gives_it(forgetful):
     ]
     detector = Detector(Mock(push=lambda observation: observation), trained.scale())
     readings = [r for observation in seen for r in detector.push(observation)] + detector.flush()
-    held_back = HeldBack.gather(names, (columns, rows), ((0, one) for one in seen))
-    levels = held_back.levels(trained.calibration)
+    held_out = HeldOut.gather(names, (columns, rows), ((0, one) for one in seen))
+    levels = held_out.levels(trained.calibration)
     assert levels == pytest.approx(np.array([[*r.channels.values()] for r in readings]), abs=1e-5)
     assert levels[-1, 0] < 0.5 * levels[10, 0]
 
@@ -114,7 +114,7 @@ def test_a_parking_car_that_is_marked_normal_may_stay_and_a_runner_still_alerts(
     model = oddframe.Model(with_marks(trained, [sightings], []))
     again = render(40, seed=5, size=SMALL, incidents=[parking, Incident("runner", 33, 3)])
     (start,) = starts(model.scan(film(again)))
-    assert 33 <= start < 35  # The first second, along the car's own way, is pardoned too.
+    assert 33 <= start < 35  # The first second, along the car's own way, is suppressed too.
 
 
 def test_what_sways_all_night_is_accepted_in_minutes_and_the_rest_stays_watched(forgetful, film):

@@ -70,7 +70,7 @@ def test_sensitivity_rescales_the_scores(walkway_model, clip, scores):
     assert walkway_model.scan(clip, sensitivity=2).scores["whole"] == pytest.approx(2 * scores)
 
 
-def test_a_reading_depends_only_on_its_lead_in(film):
+def test_a_reading_depends_only_on_its_warm_up(film):
     preset = read_preset("find")
     motion, exemplars = preset.predictors
     parts = motion, exemplars.model_copy(update={"accept_after_s": 30})
@@ -78,9 +78,9 @@ def test_a_reading_depends_only_on_its_lead_in(film):
     model = oddframe.learn(
         film(render(30, size=size)), preset=preset.model_copy(update={"predictors": parts})
     )
-    lead_in = model.trained.predictors.lead_in_s
+    warm_up = model.trained.predictors.lead_in_s
     parked = render(
-        lead_in + 25, seed=1, size=size, fps=2, incidents=[Incident("parked car", 15, 5)]
+        warm_up + 25, seed=1, size=size, fps=2, incidents=[Incident("parked car", 15, 5)]
     )
     frames = list(model.frames(film(parked, 2)))
     late = [frame for frame in frames if frame.seconds >= 17.4]

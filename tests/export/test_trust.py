@@ -26,7 +26,7 @@ from oddframe.footage.clock import later
 from oddframe.report.page import write_report
 from oddframe.results.folder import write_scan
 from oddframe.results.scan import Scan
-from oddframe.scanning.stamps import content_of
+from oddframe.scanning.cache_keys import content_of
 
 BERLIN = ZoneInfo("Europe/Berlin")
 START = datetime(2026, 11, 1, 22, 0, tzinfo=BERLIN)

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from oddframe.errors import UsageError
-from oddframe.footage import capture
-from oddframe.footage.address import Address
-from oddframe.footage.capture import captured
 from oddframe.footage.clips import find_clips
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.footage.reader import Probe, Reader
-from oddframe.footage.stream import StreamError
+from oddframe.footage.streams import capture
+from oddframe.footage.streams.address import Address
+from oddframe.footage.streams.capture import captured
+from oddframe.footage.streams.connection import StreamError
 from oddframe.progress import Progress
 
 GEOMETRY = Geometry(32, 32, 1)
@@ -63,7 +63,7 @@ def test_a_camera_is_kept_for_the_duration_and_the_footage_is_deleted_afterwards
 
 
 def test_of_a_long_duration_single_minutes_are_kept_evenly(camera, monkeypatch):
-    monkeypatch.setattr(capture, "MOST_TAKES", 3)
+    monkeypatch.setattr(capture, "MOST_SEGMENTS", 3)
     camera += [1000]
     with watched(900) as kept:
         starts = [clip.start.timestamp() for clip in find_clips([kept.folder])]

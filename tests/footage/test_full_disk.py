@@ -18,10 +18,10 @@ import av
 import numpy as np
 import pytest
 
-from oddframe.footage import muxer
-from oddframe.footage.capture import Take
+from oddframe.footage.writing import muxer
+from oddframe.footage.streams.capture import Take
 from oddframe.footage.frame import Frame, Geometry
-from oddframe.footage.remux import Remuxer
+from oddframe.footage.writing.remux import Remuxer
 from oddframe.report.video import Encoder, write_video
 
 source, folder = sys.argv[1], Path(sys.argv[2])

@@ -9,9 +9,9 @@ import pytest
 from videos import numbered, remux, write_video
 
 from oddframe.errors import FootageError, UsageError
-from oddframe.footage.cameras import by_camera, one_camera
 from oddframe.footage.clips import find_clips
 from oddframe.footage.reader import probe
+from oddframe.footage.recorders.cameras import by_camera, one_camera
 from oddframe.footage.selection import Selection
 from oddframe.progress import Progress
 

@@ -19,8 +19,8 @@ from videos import (
     write_video,
 )
 
-from oddframe.footage import decoding
 from oddframe.footage.clips import Clip, find_clips
+from oddframe.footage.decoding import decoder as decoding
 from oddframe.footage.frame import Geometry
 from oddframe.footage.reader import Reader, probe
 

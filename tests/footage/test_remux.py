@@ -4,7 +4,7 @@ import pytest
 from sounded import heard, packets, shown, write_with_sound
 from videos import number_of
 
-from oddframe.footage.remux import Remuxer
+from oddframe.footage.writing.remux import Remuxer
 
 
 def copy(source, target, skip=0):

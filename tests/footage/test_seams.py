@@ -4,11 +4,11 @@ import pytest
 from archives import NOON
 from videos import number_of, numbered, write_video
 
-from oddframe.footage import recordings
 from oddframe.footage.clips import Clip
 from oddframe.footage.frame import Geometry
-from oddframe.footage.recording_reader import RecordingReader
-from oddframe.footage.recordings import join
+from oddframe.footage.recorders import recordings
+from oddframe.footage.recorders.recording_reader import RecordingReader
+from oddframe.footage.recorders.recordings import join
 
 PICTURES = numbered(200)
 

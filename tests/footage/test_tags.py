@@ -6,10 +6,10 @@ import sys
 import pytest
 from videos import numbered, write_video
 
-from oddframe.benchmark.datasets.files import count_frames
 from oddframe.footage.clips import Clip
-from oddframe.footage.container import open_video
-from oddframe.footage.remux import Remuxer
+from oddframe.footage.decoding.container import open_video
+from oddframe.footage.writing.remux import Remuxer
+from oddframe.research.datasets.files import count_frames
 
 
 def titled(path):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from oddframe.footage.timeline import Coded, Timeline, measured_rate
+from oddframe.footage.decoding.timeline import Coded, Timeline, measured_rate
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
 rates = st.sampled_from([2.5, 5, 7.5, 10, 12.5, 15, 24, 25, 30 / 1.001, 30, 50, 60])

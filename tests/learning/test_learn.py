@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 from effects import FAULTS
-from stretched import stretch_of
+from segmented import segment_of
 from videos import write_video
 
 import oddframe
@@ -12,7 +12,7 @@ from oddframe.demo.scene import Incident, render
 from oddframe.errors import FootageTooShort, UsageError
 from oddframe.footage.frame import Geometry
 from oddframe.learning.learn import divide
-from oddframe.learning.stretches import total_seconds
+from oddframe.learning.segments import total_seconds
 from oddframe.learning.view import watched_area
 
 SMALL = (192, 108)
@@ -40,11 +40,11 @@ def test_the_steps_of_a_timed_run_repeat_it_and_another_seed_does_not(short):
     assert other.trained.predictors.fitted[2].weights != timed.trained.predictors.fitted[2].weights
 
 
-def test_days_of_footage_are_sampled_all_over_and_held_back_in_other_stretches():
-    hours = [stretch_of(3600, str(hour)) for hour in range(48)]
+def test_days_of_footage_are_sampled_all_over_and_held_out_in_other_segments():
+    hours = [segment_of(3600, str(hour)) for hour in range(48)]
     to_learn, to_hold = divide(hours, 60, Geometry(256, 144, 10))
     assert total_seconds(to_learn) == pytest.approx(3600, rel=0.05)
-    assert {int(stretch.recording.name) % 24 for stretch in to_learn} == set(range(24))
+    assert {int(segment.recording.name) % 24 for segment in to_learn} == set(range(24))
     assert not {s.occasion for s in to_learn} & {s.occasion for s in to_hold}
 
 

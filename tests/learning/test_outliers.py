@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from stretched import stretch_of
+from segmented import segment_of
 from videos import write_video
 from walkways import as_json, preset
 
@@ -8,8 +8,8 @@ import oddframe
 from oddframe.demo.scene import Incident, render
 from oddframe.detection.observer import Observation
 from oddframe.errors import UsageError
-from oddframe.evaluation.plots import plot_errors
 from oddframe.learning.outliers import MOST_POINTS, find_outliers, frame_error
+from oddframe.research.plots.curves import plot_errors
 
 CGAN_2 = {
     "kind": "multichannel",
@@ -19,9 +19,9 @@ CGAN_2 = {
 
 
 def outliers_of(errors):
-    stretch = stretch_of(len(errors) / 10, "day")
+    segment = segment_of(len(errors) / 10, "day")
     seen = [Observation(n, n / 10, {}, error=np.array([e])) for n, e in enumerate(errors)]
-    return stretch, find_outliers((stretch, observation) for observation in seen)
+    return segment, find_outliers((segment, observation) for observation in seen)
 
 
 def busy(seconds):
@@ -36,8 +36,8 @@ def test_the_error_is_the_sum_of_the_second_streams_three():
 def test_a_peak_is_cut_out_with_a_margin():
     errors = busy(100)
     errors[400:430] = 5e-3
-    stretch, outliers = outliers_of(errors)
-    before, after = outliers.cut_from([stretch])
+    segment, outliers = outliers_of(errors)
+    before, after = outliers.cut_from([segment])
     assert (before.start, after.end) == (0, 100)
     assert (before.end, after.start) == pytest.approx((39.5, 43.4), abs=0.11)
 
@@ -45,8 +45,8 @@ def test_a_peak_is_cut_out_with_a_margin():
 def test_ordinary_ups_and_downs_and_a_single_jolt_stay():
     errors = busy(100)
     errors[500] = 1
-    stretch, outliers = outliers_of(errors)
-    assert outliers.cut_from([stretch]) == [stretch]
+    segment, outliers = outliers_of(errors)
+    assert outliers.cut_from([segment]) == [segment]
 
 
 def test_the_visitors_of_a_quiet_place_stay_and_the_one_who_stands_out_goes():

@@ -4,11 +4,11 @@ import pytest
 from walkways import as_json, walkway
 
 from oddframe import api
-from oddframe.benchmark.datasets.kinds import read_dataset
-from oddframe.benchmark.runs import Recipe, Runs
 from oddframe.errors import ModelError, OddframeError, UsageError
 from oddframe.learning.plugin import load_plugin
 from oddframe.progress import SILENT
+from oddframe.research.datasets.kinds import read_dataset
+from oddframe.research.runs import Recipe, Runs
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "small_unet.py"
 PLAIN = """

@@ -6,8 +6,8 @@ from videos import write_video
 
 import oddframe
 from oddframe.errors import FootageTooShort
-from oddframe.footage.capture import timed_clip
 from oddframe.footage.reader import Reader
+from oddframe.footage.streams.capture import timed_clip
 from oddframe.learning.accept import sightings_in, with_marks
 from oddframe.model.preset import Preset
 
@@ -77,13 +77,13 @@ def marked_normal(model, folder, hour, **scene):
     return oddframe.Model(with_marks(trained, [sightings], []))
 
 
-def test_work_that_is_marked_normal_at_night_is_pardoned_only_about_that_hour(model, tmp_path):
+def test_work_that_is_marked_normal_at_night_is_suppressed_only_about_that_hour(model, tmp_path):
     marked = marked_normal(model, tmp_path, 3, place=LEFT)
     assert reasons(marked, tmp_path, 3, place=LEFT) == []
     assert reasons(marked, tmp_path, 0, place=LEFT) == ["unusual at this hour"]
 
 
-def test_work_that_is_marked_normal_in_a_light_is_pardoned_only_at_its_place(model, tmp_path):
+def test_work_that_is_marked_normal_in_a_light_is_suppressed_only_at_its_place(model, tmp_path):
     marked = marked_normal(model, tmp_path, 20, place=RIGHT)
     assert reasons(marked, tmp_path, 20, place=RIGHT) == []
     assert reasons(marked, tmp_path, 20, place=52) != []
@@ -108,7 +108,7 @@ def test_extending_leaves_out_what_the_model_has_seen(model, tmp_path):
     record(tmp_path, 12, 12, place=LEFT, seconds=60)
     extended = oddframe.learn(tmp_path, start_from=model, extend=True, timezone="UTC").trained
     assert extended.summary["seconds"] == pytest.approx(model.trained.summary["seconds"] + 60)
-    assert len(extended.trial.peaks) > len(model.trained.trial.peaks)
+    assert len(extended.maxima.peaks) > len(model.trained.maxima.peaks)
 
 
 def test_minutes_of_footage_have_no_routine(film):

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 import torch
-from stretched import stretch_of
+from segmented import segment_of
 
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.learning import stemgan
-from oddframe.learning.base import Allowance, Job
+from oddframe.learning.base import Allowance, FitJob
 from oddframe.learning.networks.stemgan import temporal_shift
 from oddframe.learning.schedule import Schedule
 from oddframe.learning.stemgan import StemGanLearner, StemGanTraining, converged, gradient_loss
@@ -15,7 +15,7 @@ from oddframe.predictors.base import Fitted
 from oddframe.predictors.stemgan import StemGanSettings
 from oddframe.progress import SILENT
 
-JOB = Job(Geometry(32, 32, 10), 0, SILENT, read=None)
+JOB = FitJob(Geometry(32, 32, 10), 0, SILENT, read=None)
 
 
 def stepped(settings, side=32):
@@ -107,15 +107,15 @@ def test_training_ends_by_the_stopping_rule_or_else_after_its_epochs(limit, step
     monkeypatch.setattr(stemgan, "export", lambda *_: b"")
     training = {"epochs": 3, "batch": 2}
     settings = StemGanSettings(stop_below_error=limit, losses={"adversarial": 0}, training=training)
-    learner, stretch = StemGanLearner(settings, JOB), stretch_of(1)
+    learner, segment = StemGanLearner(settings, JOB), segment_of(1)
     for index in range(8):  # Four windows of a picture that never changes.
-        learner.observe(stretch, Frame(np.full((32, 32, 3), 90, np.uint8), index, index / 10))
+        learner.observe(segment, Frame(np.full((32, 32, 3), 90, np.uint8), index, index / 10))
     assert learner.fit(Allowance()).record["steps"] == steps
 
 
 def test_transfer_trains_at_half_the_learning_rate():
     training = StemGanSettings().training
     optimiser = adam(torch.nn.Linear(1, 1), 2e-4, training)
-    job = Job(JOB.geometry, 0, SILENT, read=None, earlier=Fitted())
+    job = FitJob(JOB.geometry, 0, SILENT, read=None, earlier=Fitted())
     next(iter(Schedule("", training, Allowance(5), 10, [optimiser], job)))
     assert optimiser.param_groups[0]["lr"] == 1e-4

@@ -8,9 +8,9 @@ from sklearn.svm import SVC
 
 from oddframe.detection.svm import DEGREES, KERNELS, Svm
 from oddframe.errors import ModelError, TableError
-from oddframe.evaluation.roc import auc
 from oddframe.learning import svm as fitting
 from oddframe.learning.svm import Candidate, deal_folds, fit_svm
+from oddframe.metrics.roc import auc
 
 
 def ring(count, seed=0):

@@ -13,9 +13,9 @@ from oddframe import api
 from oddframe.demo.scene import Incident, render
 from oddframe.detection.calibration import blend
 from oddframe.errors import ModelError, TableError
-from oddframe.evaluation.gain import sure_gain
-from oddframe.evaluation.truth import LabelledClip, Truth
 from oddframe.learning import svm, teach
+from oddframe.metrics.gain import sure_gain
+from oddframe.metrics.truth import LabelledClip, Truth
 from oddframe.model.folder import fingerprint
 from oddframe.progress import Progress
 from oddframe.results.folder import read_scan, write_scan
@@ -94,13 +94,13 @@ def test_what_is_unlike_anything_labelled_keeps_its_score(camera, model, tmp_pat
     assert score(model, speed=40) == pytest.approx(40, rel=0.01)
 
 
-def test_no_held_back_normal_frame_is_raised_above_the_alarm(camera):
+def test_no_held_out_normal_frame_is_raised_above_the_alarm(camera):
     trained = api.load(camera / "model").trained
-    held = trained.held_back.levels(trained.calibration)
-    # As for a busy camera, whose alarm is at the very top of its held-back footage.
+    held = trained.held_out.levels(trained.calibration)
+    # As for a busy camera, whose alarm is at the very top of its held-out footage.
     top = replace(trained.calibration, alarm=trained.calibration.alarm * blend(held).max())
     trained, held = replace(trained, calibration=top), held / blend(held).max()
-    # The worst labels there could be: the top of the held-back footage is called abnormal.
+    # The worst labels there could be: the top of the held-out footage is called abnormal.
     flags, rows = blend(held) > np.median(blend(held)), np.arange(len(held))
     teaching = teach._fit(trained, teach._Frames(held, {}, flags, rows * 10.0, rows * 0))
     assert (blend(held) * replace(teaching, margin=0).factors(held, {})).max() > 1

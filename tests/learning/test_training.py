@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
-from stretched import stretch_of
+from segmented import segment_of
 
 from oddframe.demo.scene import render
 from oddframe.errors import OddframeError, UsageError
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.learning import checkpoint, multichannel, stemgan, training
 from oddframe.learning import device as devices
-from oddframe.learning.base import Allowance, Job
+from oddframe.learning.base import Allowance, FitJob
 from oddframe.learning.device import torch_device
 from oddframe.learning.multichannel import MultiChannelLearner, StreamTraining
 from oddframe.learning.plugin import load_plugin
@@ -51,10 +51,10 @@ class Watcher(Progress):
 
 def fit(method, folder=None, progress=None, pictures=PICTURES, allowance=None, **changes):
     make, settings = method
-    job = Job(Geometry(64, 40, 10), 0, progress or Watcher(), read=None, checkpoints=folder)
-    learner, stretch = make(settings, replace(job, **changes)), stretch_of(2)
+    job = FitJob(Geometry(64, 40, 10), 0, progress or Watcher(), read=None, checkpoints=folder)
+    learner, segment = make(settings, replace(job, **changes)), segment_of(2)
     for index, picture in enumerate(pictures):
-        learner.observe(stretch, Frame(picture, index, index / 10))
+        learner.observe(segment, Frame(picture, index, index / 10))
     return learner.fit(allowance or Allowance(STEPS))
 
 

@@ -3,31 +3,31 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from stretched import stretch_of
+from segmented import segment_of
 from videos import write_video
 
 from oddframe.demo.scene import render
 from oddframe.footage.frame import Frame, Geometry
-from oddframe.learning.base import Job
-from oddframe.learning.stretches import Footage
+from oddframe.learning.base import FitJob
+from oddframe.learning.segments import Footage
 from oddframe.learning.windows import Windows
 from oddframe.predictors.adversarial import Training
 from oddframe.progress import SILENT
 
 GEOMETRY = Geometry(96, 56, 10)
-STRETCH = stretch_of(10)
+SEGMENT = segment_of(10)
 
 
 def pictures(frames):
     return np.stack([frame.picture for frame in frames])
 
 
-def drawn(frames, count, *, read=None, stretch=STRETCH, **training):
+def drawn(frames, count, *, read=None, segment=SEGMENT, **training):
     """The first windows of five frames, as (windows, frames, height, width, 3), and an epoch."""
-    job = Job(GEOMETRY, 0, SILENT, read)
+    job = FitJob(GEOMETRY, 0, SILENT, read)
     windows = Windows(Training(batch=4, **training), 5, pictures, job, 10)
     for frame in frames:
-        windows.observe(stretch, frame)
+        windows.observe(segment, frame)
     epoch = windows.finish()
     with closing(windows.batches()) as batches:
         return np.concatenate(list(islice(batches, count // 4)), 1).swapaxes(0, 1), epoch
@@ -97,11 +97,11 @@ def test_a_cuboid_is_the_same_twenty_pixels_of_each_frame():
 )
 def test_caching_prefetching_and_workers_change_no_batch(tmp_path, loading):
     video = write_video(tmp_path / "a.mp4", render(4, size=(96, 56), fps=20), 20)
-    footage, stretch = Footage(GEOMETRY, None), stretch_of(4, path=video)
+    footage, segment = Footage(GEOMETRY, None), segment_of(4, path=video)
 
     def read(part):
         return (frame for _, frame in footage.frames([part]))
 
-    options = {"read": read, "stretch": stretch, "patch": 20, "sampling": "difference"}
-    plain, _ = drawn(read(stretch), 12, **options)
-    np.testing.assert_array_equal(drawn(read(stretch), 12, loading=loading, **options)[0], plain)
+    options = {"read": read, "segment": segment, "patch": 20, "sampling": "difference"}
+    plain, _ = drawn(read(segment), 12, **options)
+    np.testing.assert_array_equal(drawn(read(segment), 12, loading=loading, **options)[0], plain)

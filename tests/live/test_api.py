@@ -41,7 +41,7 @@ class TwoModels:
 def site(tmp_path):
     alerts = {"webhook": f"http://{LOOPBACK}:1/never-called", "cooldown_s": 0}
     with station(tmp_path, ["drive", "yard"], timezone=ZONE, alerts=alerts) as made:
-        made.cameras["drive"].keeper = TwoModels()
+        made.cameras["drive"].manager = TwoModels()
         made.cameras["drive"].look = lambda: GREY
         yield made
 
@@ -239,7 +239,7 @@ def test_the_pages_show_what_is_wrong_and_keep_odd_text_as_text(site, client):
     site.store.add_notice("drive", "covered", ODD, time.time())
     site.cameras["yard"].state, site.cameras["yard"].problem = "offline", ODD
     site.cameras["drive"].state = "learning"
-    site.cameras["drive"].keeper.progress = Learning("gathering", 0.4, ODD)
+    site.cameras["drive"].manager.progress = Learning("gathering", 0.4, ODD)
     today = datetime.now(ZONE).date()
     paths = ["/", "/cameras/drive", "/cameras/yard", f"/events/{event.id}", f"/events?day={today}"]
     for path in [*paths, f"/events?camera={ODD}"]:

@@ -9,14 +9,14 @@ import pytest
 from live_parts import LOOPBACK, NeverWaits, mediamtx, played  # noqa: F401
 from videos import FORMS, number_of, numbered, remux, write_video
 
-from oddframe.footage.address import Address
-from oddframe.footage.stream import Connection, StreamEnded
-from oddframe.live import recorder as recorder_module
-from oddframe.live.clerk import Clerk
-from oddframe.live.clips import ClipWriter
+from oddframe.footage.streams.address import Address
+from oddframe.footage.streams.connection import Connection, StreamEnded
+from oddframe.live.cameras import recorder as recorder_module
+from oddframe.live.cameras.clips import ClipWriter
+from oddframe.live.cameras.recorder import Recorder
 from oddframe.live.config import Retention
-from oddframe.live.recorder import Recorder
 from oddframe.live.store import Store
+from oddframe.live.store.write_queue import WriteQueue
 
 
 def received_from(source, count=None):
@@ -34,10 +34,10 @@ def clip_of(tmp_path):
         """The stored event. The recorder hears of its start and its end two seconds late."""
         with Store(tmp_path / "store") as store:
             event = store.add_event("drive", start, end, 2.0, start, "fast")
-            clerk = Clerk(store)
-            writer = ClipWriter(clerk, Retention(free_gigabytes=free_gigabytes))
+            write_queue = WriteQueue(store)
+            writer = ClipWriter(write_queue, Retention(free_gigabytes=free_gigabytes))
             recorder = Recorder(writer.add)
-            clerk.start()
+            write_queue.start()
             writer.start()
             recorder.connected(form)
             news = [(start + 2, recorder.begin, start), (end + 2, recorder.end, end)]
@@ -48,7 +48,7 @@ def clip_of(tmp_path):
                     tell(event.id, moment)
             recorder.disconnected()
             writer.stop()
-            clerk.stop()
+            write_queue.stop()
             return store.event(event.id)
 
     return cut

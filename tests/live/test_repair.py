@@ -11,10 +11,10 @@ import pytest
 from fastapi.testclient import TestClient
 from live_parts import config_in
 
-from oddframe.live.clerk import Clerk
 from oddframe.live.config import Retention
-from oddframe.live.housekeeping import Housekeeping
 from oddframe.live.store import Store, StoreError, TimedBox, database
+from oddframe.live.store.housekeeping import Housekeeping
+from oddframe.live.store.write_queue import WriteQueue
 from oddframe.live.web import create_app
 
 PAGE = 4096
@@ -172,7 +172,7 @@ def test_what_a_crash_left_in_the_log_is_kept(folder, tmp_path, harm):
 
 def test_the_backup_follows_each_change_but_not_the_scores(folder):
     with Store(folder) as store:
-        chores, backup = Housekeeping(Clerk(store), Retention()), store.database.backup_path
+        chores, backup = Housekeeping(WriteQueue(store), Retention()), store.database.backup_path
         add(store, 99)
         chores.keep_safe()
         with closing(sqlite3.connect(backup)) as copy:
@@ -186,7 +186,7 @@ def test_damage_under_a_running_server_spares_the_backup_and_is_repaired(folder,
     at, backup = root_of(folder, "events"), (folder / "backup.db").read_bytes()
     with Store(folder) as store:
         client = TestClient(create_app(config_in(folder), store, {}), "http://localhost")
-        chores = Housekeeping(Clerk(store), Retention())
+        chores = Housekeeping(WriteQueue(store), Retention())
         overwrite(folder / "events.db", at)
         with pytest.raises(StoreError, match="damaged"):
             chores.keep_safe()

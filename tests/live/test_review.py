@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from receivers import Station
 
 from oddframe.demo.scene import Incident, render
-from oddframe.live import camera
+from oddframe.live.cameras import camera
 from oddframe.live.service import Service
 
 CHROMIUM = program("chromium") or program("chromium-browser")

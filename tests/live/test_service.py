@@ -28,10 +28,10 @@ from videos import numbered, remux, write_video
 from oddframe.demo.scene import Incident, render
 from oddframe.detection.detector import Detector
 from oddframe.errors import OddframeError
-from oddframe.live import backlog, camera, link
+from oddframe.live.cameras import backlog, camera, link
 from oddframe.live.service import Service
 from oddframe.live.store import Store
-from oddframe.live.upkeep import Keeper, Learning
+from oddframe.live.upkeep import Learning, ModelManager
 
 SIZE = (320, 180)
 
@@ -128,9 +128,11 @@ def test_a_file_is_played_once_with_the_host_s_times(
     serving, patient, runner, light_model, monkeypatch
 ):
     [scanned] = light_model.scan(runner).events
-    hours, offer = [], Keeper.offer
+    hours, offer = [], ModelManager.offer
     monkeypatch.setattr(
-        Keeper, "offer", lambda *given: (hours.append((given[1].hour, given[2])), offer(*given))
+        ModelManager,
+        "offer",
+        lambda *given: (hours.append((given[1].hour, given[2])), offer(*given)),
     )
     began = time.time()
     with serving(runner) as service:
@@ -231,11 +233,11 @@ def test_a_fault_in_analysis_is_a_notice_and_watching_goes_on(
     serving, patient, runner, monkeypatch
 ):
     def once(*_):
-        monkeypatch.setattr(Keeper, "offer", offer)
+        monkeypatch.setattr(ModelManager, "offer", offer)
         raise ZeroDivisionError
 
-    offer = Keeper.offer
-    monkeypatch.setattr(Keeper, "offer", once)
+    offer = ModelManager.offer
+    monkeypatch.setattr(ModelManager, "offer", once)
     with serving(runner) as service:
         assert saved(service)
         assert [notice.kind for notice in service.store.notices()] == ["fault"]
@@ -247,9 +249,9 @@ def test_sensitivity_and_ignored_areas_take_effect_while_running(serving, patien
         until(lambda: status.state == "watching")
         store.change_settings("drive", sensitivity=100)
         until(lambda: (status.score or 0) > 30)
-        model = status.keeper.model
+        model = status.manager.model
         store.change_settings("drive", sensitivity=1, ignored=[(0, 0.1, 1, 0.9)])
-        until(lambda: status.keeper.model is not model)
+        until(lambda: status.manager.model is not model)
         settled = status.frames + 2
         until(lambda: status.frames > settled)
         events = status.events
@@ -268,11 +270,11 @@ def test_a_file_waits_for_its_first_model_and_is_then_watched_from_its_start(
     serving, patient, runner, light_model, monkeypatch, caplog
 ):
     caplog.set_level("INFO", "oddframe")
-    monkeypatch.setattr(Keeper, "progress", Learning("learning", None, ""))
+    monkeypatch.setattr(ModelManager, "progress", Learning("learning", None, ""))
     with serving(runner, model=None) as service:
         status = service.cameras["drive"]
         until(lambda: "will start again" in caplog.text)
-        status.keeper.model = light_model.trained
+        status.manager.model = light_model.trained
         until(lambda: status.state == "ended")
         assert [e.peak for e in saved(service)] == [e.peak for e in light_model.scan(runner).events]
 
@@ -288,10 +290,10 @@ def test_a_model_is_rolled_back_through_the_api_while_watching(
     with serving(runner, model=own, loop=True) as service:
         status = service.cameras["drive"]
         until(lambda: status.state == "watching")
-        before = status.keeper.model
+        before = status.manager.model
         with urlopen(f"{service.url}/api/cameras/drive/roll-back", b"") as answer:
             assert [(v["number"], v["in_use"]) for v in json.load(answer)] == [(2, 0), (1, 1)]
-        assert status.keeper.model is not before
+        assert status.manager.model is not before
         events = status.events
         until(lambda: status.events > events)
         assert service.store.notices() == []

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 from live_parts import until
 
-from oddframe.live import clerk as clerk_module
-from oddframe.live.clerk import Clerk
 from oddframe.live.config import Retention
-from oddframe.live.housekeeping import Housekeeping
 from oddframe.live.store import Store, StoreError, TimedBox, database, schema
+from oddframe.live.store import write_queue as write_queue_module
+from oddframe.live.store.housekeeping import Housekeeping
 from oddframe.live.store.retention import DAY_S, remove_strays, tidy
+from oddframe.live.store.write_queue import WriteQueue
 
 ROOMY = Retention(free_gigabytes=0)
 
@@ -128,7 +128,7 @@ def test_a_notice_that_was_left_open_does_not_cover_the_time_until_the_next_star
     with Store(tmp_path) as store:
         store.add_notice("drive", "offline", "It is away.", time.time() - 60)
         began = time.time()
-        Housekeeping(Clerk(store), ROOMY).do_rounds()
+        Housekeeping(WriteQueue(store), ROOMY).do_rounds()
     stopped = time.time()
     with Store(tmp_path) as store:
         assert began <= store.notices()[0].end <= stopped
@@ -136,7 +136,7 @@ def test_a_notice_that_was_left_open_does_not_cover_the_time_until_the_next_star
 
 def test_trouble_that_outlasts_a_cool_down_or_a_snooze_is_alerted_then(store, monkeypatch):
     def alerted():
-        Housekeeping(Clerk(store), ROOMY).do_rounds()
+        Housekeeping(WriteQueue(store), ROOMY).do_rounds()
         return [alert.subject for alert in store.outbox.pending("hook")]
 
     now = time.time()
@@ -203,18 +203,18 @@ def test_a_locked_store_is_waited_for_then_explained_and_loses_nothing(
     tmp_path, monkeypatch, caplog
 ):
     monkeypatch.setattr(database, "LOCKED_WAIT_S", 0.05)
-    monkeypatch.setattr(clerk_module, "RETRY_S", 0.01)
+    monkeypatch.setattr(write_queue_module, "RETRY_S", 0.01)
     with Store(tmp_path) as store, closing(sqlite3.connect(store.database.path)) as other:
-        clerk = Clerk(store)
-        clerk.start()
+        write_queue = WriteQueue(store)
+        write_queue.start()
         other.execute("BEGIN IMMEDIATE")
-        clerk.write(add, store)
+        write_queue.write(add, store)
         until(lambda: "stayed locked" in caplog.text)
         assert "local disk" in caplog.text
         assert store.events() == []
         other.rollback()
         until(store.events)
-        clerk.stop()
+        write_queue.stop()
 
 
 def test_old_events_go_and_marked_ones_stay(store):
@@ -253,16 +253,16 @@ def test_below_the_floor_retention_frees_room_and_says_when_it_cannot(store, mon
 
     monkeypatch.setattr(shutil, "disk_usage", usage)
     events = [add(store, age_s=age_s, clip_bytes=1000) for age_s in (30, 20, 10)]
-    clerk = Clerk(store)
-    chores = Housekeeping(clerk, Retention(free_gigabytes=5e-6))
+    write_queue = WriteQueue(store)
+    chores = Housekeeping(write_queue, Retention(free_gigabytes=5e-6))
     disk = 7500
     chores.do_rounds()
     assert [event.clip.exists() for event in events] == [False, True, True]
     disk = 100
     chores.do_rounds()
     chores.do_rounds()
-    clerk.start()
-    clerk.stop()
+    write_queue.start()
+    write_queue.stop()
     assert [notice.kind for notice in store.notices()] == ["disk"]
     assert all(event.picture.exists() for event in events)
 

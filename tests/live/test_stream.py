@@ -14,13 +14,13 @@ import pytest
 from live_parts import LOOPBACK, PASSWORD, NeverWaits, mediamtx, played  # noqa: F401
 from videos import FORMS, number_of, numbered, remux, write_video
 
-from oddframe.footage import stream
-from oddframe.footage.address import Address
 from oddframe.footage.clips import Clip
 from oddframe.footage.frame import Geometry
 from oddframe.footage.reader import Reader
-from oddframe.footage.stream import Connection, StreamEnded, StreamError
-from oddframe.footage.stream_clock import StreamClock
+from oddframe.footage.streams import connection as stream
+from oddframe.footage.streams.address import Address
+from oddframe.footage.streams.clock import StreamClock
+from oddframe.footage.streams.connection import Connection, StreamEnded, StreamError
 
 GEOMETRY = Geometry(96, 64, 10)
 

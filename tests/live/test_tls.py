@@ -34,10 +34,10 @@ from videos import number_of, numbered, write_video
 import oddframe
 from oddframe.cli.main import app
 from oddframe.errors import UsageError
-from oddframe.footage.address import Address
-from oddframe.footage.certificates import parse_certificate
 from oddframe.footage.frame import Geometry
-from oddframe.footage.stream import Connection, StreamError
+from oddframe.footage.streams.address import Address
+from oddframe.footage.streams.certificates import parse_certificate
+from oddframe.footage.streams.connection import Connection, StreamError
 
 LOGIN = "viewer:secret"
 

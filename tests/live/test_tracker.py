@@ -9,10 +9,10 @@ from effects import FAULTS
 from oddframe.demo.scene import render
 from oddframe.detection.readings import Collector, Reading, Region
 from oddframe.footage.coverage import Coverage
-from oddframe.live import tracker as tracker_module
-from oddframe.live.status import CameraStatus
-from oddframe.live.tracker import Tracker
-from oddframe.live.watcher import Watcher
+from oddframe.live.cameras import tracker as tracker_module
+from oddframe.live.cameras.status import CameraStatus
+from oddframe.live.cameras.tracker import Tracker
+from oddframe.live.cameras.watcher import Watcher
 
 EPOCH = 1_700_000_000
 
@@ -153,17 +153,17 @@ def test_a_notice_ends_when_its_tracker_is_abandoned(light_model, scored):
 def test_events_in_quick_succession_each_have_their_own_picture(
     light_model, scored, monkeypatch, calm
 ):
-    model, clerk = light_model.trained, Mock()
+    model, write_queue = light_model.trained, Mock()
     detector = Mock(push=lambda frame: [frame.reading], flush=list)
     monkeypatch.setattr(type(model), "detector", lambda *_, **__: detector)
-    clerk.store.settings.return_value.sensitivity = 1.0
-    watcher = Watcher(CameraStatus("drive", Mock(model=model)), clerk, [])
+    write_queue.store.settings.return_value.sensitivity = 1.0
+    watcher = Watcher(CameraStatus("drive", Mock(model=model)), write_queue, [])
     for reading in scored(np.repeat([0.2, 2, 0.2, 3, 0.2], [9, 10, calm, 10, 40])):
         picture = np.full((64, 64, 3), 50 * reading.score, np.uint8)
         watcher.push(Mock(reading=reading, source_size=None), EPOCH + reading.seconds, picture.copy)
     pictured = [
         (call.kwargs.get("event_id", call.args[1]), cv2.imdecode(np.frombuffer(jpeg, "u1"), 0))
-        for call in clerk.write.call_args_list
+        for call in write_queue.write.call_args_list
         if isinstance(jpeg := call.args[-1], bytes) and jpeg
     ]
     assert [round(picture[0, 0] / 50) for _, picture in pictured] == [2, 3]
@@ -179,7 +179,7 @@ def test_trouble_with_the_camera_is_a_notice_and_no_event(light_model, fault):
 
 
 def test_an_event_whose_footage_is_gone_says_why_it_has_no_clip(light_model, caplog):
-    clerk, gone = Mock(), Mock(**{"begin.return_value": False})
-    watcher = Watcher(CameraStatus("drive", Mock(model=light_model.trained)), clerk, [gone])
+    write_queue, gone = Mock(), Mock(**{"begin.return_value": False})
+    watcher = Watcher(CameraStatus("drive", Mock(model=light_model.trained)), write_queue, [gone])
     watcher.event_began(tracker_module.LiveEvent("e1", 1, 2, 3, 1, "fast", (), True))
     assert "e1 has no clip" in caplog.text

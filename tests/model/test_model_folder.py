@@ -42,7 +42,7 @@ def test_a_loaded_model_scores_as_the_one_that_was_saved(walkway_model, folder, 
 
 def test_a_model_can_be_calibrated_again_without_its_footage(folder):
     trained = oddframe.load(folder).trained
-    again, _ = calibrate(trained.held_back, trained.predictors.preset.channels, 10)
+    again, _ = calibrate(trained.held_out, trained.predictors.preset.channels, 10)
     assert again.rare == pytest.approx(trained.calibration.rare)
 
 
@@ -82,7 +82,7 @@ def test_a_network_cannot_take_its_tensors_from_another_file(folder):
 
 def test_a_pickle_is_never_opened(folder):
     pickled = io.BytesIO()
-    np.savez(pickled, looks=np.array([{}]), watched=np.array([{}]))
+    np.savez(pickled, references=np.array([{}]), watched=np.array([{}]))
     forge(folder, "view.npz", pickled.getvalue())
     with pytest.raises(ModelError, match="allow_pickle"):
         oddframe.load(folder)
@@ -90,7 +90,7 @@ def test_a_pickle_is_never_opened(folder):
 
 def test_arrays_that_do_not_fit_fail_on_loading(folder):
     wrong = io.BytesIO()
-    np.savez(wrong, forgiven=np.zeros((6, 3, 3), np.float32), power=np.ones(6))
+    np.savez(wrong, offsets=np.zeros((6, 3, 3), np.float32), power=np.ones(6))
     forge(folder, "calibration.npz", wrong.getvalue())
     with pytest.raises(ModelError, match="damaged"):
         oddframe.load(folder)

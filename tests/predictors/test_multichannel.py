@@ -2,10 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
-from oddframe.benchmark import protocols
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.predictors.dense_flow import DenseFlow, normalised
 from oddframe.predictors.multichannel import STREAMS, MultiChannelSettings
+from oddframe.research import protocols
 
 GEOMETRY = Geometry(64, 48, 10)
 

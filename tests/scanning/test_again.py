@@ -17,7 +17,7 @@ import oddframe
 from oddframe import folders
 from oddframe.api import Cameras
 from oddframe.errors import FolderError, FootageError, TableError
-from oddframe.footage import video
+from oddframe.footage.decoding import video
 from oddframe.progress import Progress
 from oddframe.results.folder import read_scan
 from oddframe.scanning import growing

@@ -13,10 +13,10 @@ from oddframe.demo.scene import Incident, render
 from oddframe.detection.findings import Box, Event
 from oddframe.detection.readings import REGION, Readings
 from oddframe.errors import FootageError, TableError, UsageError
-from oddframe.evaluation.boxes import iou
-from oddframe.evaluation.places import place_figures
-from oddframe.evaluation.truth import TRACKED, LabelledClip, Truth
 from oddframe.footage.coverage import Coverage
+from oddframe.metrics.boxes import iou
+from oddframe.metrics.places import place_figures
+from oddframe.metrics.truth import TRACKED, LabelledClip, Truth
 from oddframe.results.scan import Scan, ScannedClip
 from oddframe.scanning.candidates import FromDetector, FromFiles, from_errors
 from oddframe.scanning.localise import Localising, localise

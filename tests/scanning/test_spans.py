@@ -13,7 +13,7 @@ from filelock import FileLock
 from videos import write_video
 
 from oddframe.footage.clips import Clip
-from oddframe.footage.recordings import Part, Recording
+from oddframe.footage.recorders.recordings import Part, Recording
 from oddframe.model.trained import Predictors
 from oddframe.scanning import batch, pieces
 from oddframe.scanning.jobs import Share, plan
@@ -22,7 +22,7 @@ from oddframe.workers import Processes
 
 @pytest.mark.parametrize("ways", [1, 2, 7])
 @pytest.mark.parametrize("lengths", [[86_400], [3615] * 24, [10] * 720, [5, 9000, 0, 3]])
-def test_jobs_are_even_and_cover_each_moment_once_with_a_lead_in(lengths, ways):
+def test_jobs_are_even_and_cover_each_moment_once_with_a_warm_up(lengths, ways):
     offsets = np.cumsum([0, *lengths]).tolist()
     parts = [
         Part(Clip(str(n), Path(), "drive", NOON + timedelta(seconds=offset)), length, offset)
@@ -57,7 +57,7 @@ def test_a_long_clip_split_among_processes_gives_the_scores_and_events_of_the_wh
             cut_at.extend(job.shares[0].start for task in tasks for job in task)
             return super().run(work, tasks, advance)
 
-    # Speed alone forgets in seconds; the real lead-in is for what goes on for minutes.
+    # Speed alone forgets in seconds; the real warm-up is for what goes on for minutes.
     monkeypatch.setattr(Predictors, "lead_in_s", 6)
     monkeypatch.setattr(batch, "_local_workers", lambda *_: Watched(2))
     split = model.scan(video)

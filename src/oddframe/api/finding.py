@@ -7,7 +7,7 @@ from typing import Unpack
 from oddframe.api.inputs import Chosen, Footage, Location, of_one_camera
 from oddframe.errors import UsageError
 from oddframe.finding import appoint_judges, top_moments
-from oddframe.footage.cameras import by_camera
+from oddframe.footage.recorders.cameras import by_camera
 from oddframe.footage.selection import Selection
 from oddframe.progress import SILENT, Progress
 from oddframe.results.scan import Scan

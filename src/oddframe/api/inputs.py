@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TypedDict, Unpack
 
 from oddframe.errors import FootageError, UsageError
-from oddframe.footage.address import is_stream
-from oddframe.footage.cameras import by_camera, one_camera
 from oddframe.footage.clips import Clip, find_clips
+from oddframe.footage.recorders.cameras import by_camera, one_camera
 from oddframe.footage.s3 import located
 from oddframe.footage.selection import Selection
+from oddframe.footage.streams.address import is_stream
 from oddframe.progress import Progress
 
 Location = str | os.PathLike[str]

@@ -14,16 +14,16 @@ from oddframe.api.inputs import Chosen, Footage, Location, is_camera, of_one_cam
 from oddframe.api.models import Model
 from oddframe.devices import Device
 from oddframe.errors import UsageError
-from oddframe.footage.address import Address
-from oddframe.footage.capture import Capture, captured
-from oddframe.footage.certificates import parse_certificate
 from oddframe.footage.clock import parse_length
 from oddframe.footage.frame import Geometry
-from oddframe.footage.given_frames import Pictures, kept
 from oddframe.footage.reader import Probe
 from oddframe.footage.selection import Selection
+from oddframe.footage.streams.address import Address
+from oddframe.footage.streams.capture import Capture, captured
+from oddframe.footage.streams.certificates import parse_certificate
+from oddframe.footage.streams.given_frames import Pictures, kept
 from oddframe.learning import learn as learning
-from oddframe.learning.stretches import survey
+from oddframe.learning.segments import survey
 from oddframe.learning.view import watched_area
 from oddframe.model.preset import Preset, read_preset
 from oddframe.model.trained import Trained

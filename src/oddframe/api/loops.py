@@ -9,7 +9,7 @@ from oddframe.errors import UsageError
 from oddframe.events.builder import EventBuilder
 from oddframe.events.updates import Findings, Key, Update
 from oddframe.footage.frame import Frame
-from oddframe.footage.intake import Intake
+from oddframe.footage.streams.intake import Intake
 from oddframe.model.trained import Trained
 
 

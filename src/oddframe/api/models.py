@@ -12,10 +12,10 @@ from oddframe.api.inputs import Chosen, Footage, Location, clips_in, paths_of
 from oddframe.api.loops import Feed, Monitor
 from oddframe.devices import Device
 from oddframe.errors import ModelError, UsageError
-from oddframe.footage.cameras import by_camera, one_camera
 from oddframe.footage.clips import Clip, find_clips
 from oddframe.footage.frame import Frame
 from oddframe.footage.reader import Reader
+from oddframe.footage.recorders.cameras import by_camera, one_camera
 from oddframe.footage.selection import Selection
 from oddframe.model.cameras import model_folders
 from oddframe.model.folder import describe, fingerprint, read_model, write_model
@@ -120,8 +120,8 @@ class Model(_Scans):
 
         The model changes only if held-out footage shows a gain, and only in memory until `save`.
         """
-        from oddframe.evaluation.truth import Truth, Truths
         from oddframe.learning.teach import teach  # which loads scikit-learn
+        from oddframe.metrics.truth import Truth, Truths
         from oddframe.results.labels import read_labels
 
         if scan.model.get("untaught") != self._identity()["untaught"]:

@@ -26,7 +26,7 @@ def analyse(
 ) -> None:
     """Draw the objects in footage, and its frames' features with a colour for each path."""
     from oddframe import api
-    from oddframe.benchmark import analysis
+    from oddframe.research import analysis
     from oddframe.scanning.localise import Localising
 
     localising = Localising(objects, boxes)

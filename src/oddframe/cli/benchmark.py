@@ -13,7 +13,7 @@ from oddframe.cli.terminal import SOME_FOOTAGE_UNREAD, Bars, Notes, say, say_jso
 from oddframe.errors import UsageError
 
 if TYPE_CHECKING:
-    from oddframe.benchmark.runs import Recipe
+    from oddframe.research.runs import Recipe
     from oddframe.scanning.localise import Localising
 
 _SCORE_OPTIONS = {
@@ -97,7 +97,7 @@ def benchmark(
     as_json: AsJson = False,
 ) -> None:
     """Learn and scan a labelled data set, and give its figures beside two baselines."""
-    from oddframe.benchmark.datasets.kinds import read_dataset, recognise
+    from oddframe.research.datasets.kinds import read_dataset, recognise
 
     values = (high_is, smoothing, size, rescaling, drop_start, drop_end)
     of_scores: dict[str, Any] = {
@@ -105,7 +105,7 @@ def benchmark(
     }
     of_studies = {"--ablation-steps": ablation_steps, "--transfer-from": transfer_from}
     if scores:
-        from oddframe.benchmark.outside import ScoreOptions, benchmark_scores
+        from oddframe.research.outside import ScoreOptions, benchmark_scores
 
         of_learning: dict[str, Any] = {
             "--preset": preset,
@@ -128,9 +128,9 @@ def benchmark(
         )
         closing = f"Options: {options}."
     else:
-        from oddframe.benchmark.studies.catalogue import Ablations
-        from oddframe.benchmark.suite import run_benchmark
         from oddframe.predictors.runtime import check_device
+        from oddframe.research.studies.catalogue import Ablations
+        from oddframe.research.suite import run_benchmark
 
         _refuse((_SCORE_OPTIONS[name] for name in of_scores), "without --scores")
         if not (ablations or study):
@@ -167,8 +167,8 @@ def benchmark(
 
 
 def _method(preset: str | None, predictor: str | None, steps: int | None) -> "Recipe":
-    from oddframe.benchmark.runs import Recipe
     from oddframe.model.preset import read_preset
+    from oddframe.research.runs import Recipe
 
     if not predictor:
         return Recipe(read_preset(preset or "default"), steps=steps)

@@ -50,10 +50,10 @@ def evaluate(
 ) -> None:
     """Judge a scan's scores, events and boxes against labels."""
     from oddframe import folders
-    from oddframe.benchmark.datasets.matching import truths_for
-    from oddframe.evaluation import evaluate as evaluation
-    from oddframe.evaluation.plots import plot_evaluation
-    from oddframe.evaluation.truth import labelled_clips
+    from oddframe.metrics import evaluate as evaluation
+    from oddframe.metrics.truth import labelled_clips
+    from oddframe.research.datasets.matching import truths_for
+    from oddframe.research.plots.curves import plot_evaluation
     from oddframe.results.folder import read_scan
 
     scanned = read_scan(scan)

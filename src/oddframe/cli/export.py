@@ -58,7 +58,7 @@ def export(
     from oddframe.footage.selection import Selection
     from oddframe.report.wording import counted, duration
     from oddframe.results.folder import read_scan, to_json
-    from oddframe.scanning.stamps import content_of
+    from oddframe.scanning.cache_keys import content_of
 
     if event is not None and (since or until):
         raise UsageError("Give either --event or a span with --since and --until, not both.")

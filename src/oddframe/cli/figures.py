@@ -22,7 +22,7 @@ _COLUMNS = {
     "TBDC": "{tbdc:.1f}",
     "steps": "{steps:.0f}",
     "frames/s": "{frames_per_second:.0f}",
-    "held-back loss": "{held_back_loss:.3g}",
+    "held-out loss": "{held_back_loss:.3g}",
     "final loss": "{final_loss:.3g}",
     "steps to that loss": "{steps_to_final_loss}",
     "": "{verdict}",

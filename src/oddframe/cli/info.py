@@ -24,7 +24,7 @@ def info(
 ) -> None:
     """Show what a model learned from, and what it takes for normal."""
     from oddframe import api, folders
-    from oddframe.evaluation.model_plots import plot_model
+    from oddframe.research.plots.model import plot_model
 
     loaded = api.load(model)
     pictures = []
@@ -86,7 +86,7 @@ def say_model(model: "Model") -> None:
 
 def _false_events(summary: dict[str, Any]) -> str:
     from oddframe.detection.budget import seconds_to_support
-    from oddframe.learning.stretches import HELD_BACK_EVERY
+    from oddframe.learning.segments import HELD_OUT_EVERY
     from oddframe.report.wording import duration
 
     rate, budget = summary["false_events_a_day"], summary["budget"]
@@ -94,7 +94,7 @@ def _false_events(summary: dict[str, Any]) -> str:
         return f"about {budget:g} a day, which is the budget"
     if summary["held_back_seconds"] >= seconds_to_support(budget):
         return f"about {rate:g} a day, as it failed a refit's checks at the budget of {budget:g}"
-    needed_s = HELD_BACK_EVERY * seconds_to_support(budget)
+    needed_s = HELD_OUT_EVERY * seconds_to_support(budget)
     enough = summary["seconds"] >= needed_s
     remedy = (
         "a larger --minutes or --sample"
@@ -102,7 +102,7 @@ def _false_events(summary: dict[str, Any]) -> str:
         else f"about {duration(needed_s)} of normal footage"
     )
     return (
-        f"up to about {round(rate, 1 if rate < 10 else None)} a day. Too little was held back "
+        f"up to about {round(rate, 1 if rate < 10 else None)} a day. Too little was held out "
         f"to support the budget of {budget:g}; that takes {remedy}"
     )
 

@@ -1,4 +1,4 @@
-"""Setting the alarm for a budget of false events, from the peaks of hours of held-back footage."""
+"""Setting the alarm for a budget of false events, from the peaks of hours of held-out footage."""
 
 import math
 from collections.abc import Sequence
@@ -12,8 +12,8 @@ from oddframe.footage.clock import DAY_S
 from oddframe.predictors.base import Channel
 
 # Each such part of an event counts as one, since an event of an hour is not a quiet day.
-MOMENT_S = 180
-MOST_MOMENTS = 20_000
+BLOCK_S = 180
+MOST_BLOCKS = 20_000
 TAILS = 3, 8  # how many peaks a tail is fitted to, where fewer are expected above the alarm
 # The footage must be long enough for this many false events, or the tail is only guessed at.
 LEAST_EXPECTED = 0.4
@@ -22,21 +22,21 @@ ONE_OFF = 2  # times as high as on any other occasion, for a peak to be taken as
 
 
 def seconds_to_support(budget: float) -> float:
-    """Of held-back footage."""
-    return max(LEAST_EXPECTED * DAY_S / budget, (max(TAILS) + 1) * MOMENT_S)
+    """Of held-out footage."""
+    return max(LEAST_EXPECTED * DAY_S / budget, (max(TAILS) + 1) * BLOCK_S)
 
 
-def supported_rate(budget: float, held_back_s: float) -> float:
-    """False events a day: the budget, or else one in as much footage again as was held back."""
-    return budget if held_back_s >= seconds_to_support(budget) else DAY_S / held_back_s
+def supported_rate(budget: float, held_out_s: float) -> float:
+    """False events a day: the budget, or else one in as much footage again as was held out."""
+    return budget if held_out_s >= seconds_to_support(budget) else DAY_S / held_out_s
 
 
 @dataclass(frozen=True)
-class Trial:
-    """What is kept of more held-back footage than could be kept place by place: a row a moment."""
+class BlockMaxima:
+    """What is kept of more held-out footage than could be kept place by place: a row a block."""
 
     names: tuple[str, ...]
-    peaks: Array  # (moments, channels, channels): for each channel, all values where it peaked
+    peaks: Array  # (blocks, channels, channels): for each channel, all values where it peaked
     occasions: Array
     starts: Array  # in the recording's time
     lengths: Array
@@ -44,8 +44,8 @@ class Trial:
     @classmethod
     def of(
         cls, names: Sequence[str], seconds: Array, values: Array, rate: float, occasion: int
-    ) -> "Trial":
-        """From the (frames, channels) of one unbroken stretch."""
+    ) -> "BlockMaxima":
+        """From the (frames, channels) of one unbroken segment."""
         # Only what stays up for long enough starts an event.
         frames = np.arange(len(seconds))
         lasts = np.searchsorted(seconds, seconds + STAYS_S - 1 / rate - 1e-3).clip(
@@ -54,45 +54,45 @@ class Trial:
         steps = range((lasts - frames).max() + 1)
         held = np.min([values[np.minimum(frames + step, lasts)] for step in steps], axis=0)
         length_s = seconds[-1] - seconds[0] + 1 / rate
-        count = min(max(1, round(length_s / MOMENT_S)), len(frames))
-        moments = np.array_split(frames, count)
+        count = min(max(1, round(length_s / BLOCK_S)), len(frames))
+        blocks = np.array_split(frames, count)
         return cls(
             tuple(names),
             np.array(
                 [
                     held[rows[np.nan_to_num(held[rows], nan=-np.inf).argmax(axis=0)]]
-                    for rows in moments
+                    for rows in blocks
                 ]
             ),
             np.full(count, occasion),
-            seconds[[rows[0] for rows in moments]],
+            seconds[[rows[0] for rows in blocks]],
             np.full(count, length_s / count),
         )
 
     @classmethod
-    def joined(cls, trials: Sequence["Trial"], most: int) -> "Trial":
-        """The first `most` of their moments."""
+    def joined(cls, all_maxima: Sequence["BlockMaxima"], most: int) -> "BlockMaxima":
+        """The first `most` of their blocks."""
         columns = [
-            np.concatenate([getattr(trial, name) for trial in trials])[:most]
+            np.concatenate([getattr(maxima, name) for maxima in all_maxima])[:most]
             for name in ("peaks", "occasions", "starts", "lengths")
         ]
-        return cls(trials[0].names, *columns)
+        return cls(all_maxima[0].names, *columns)
 
     @property
     def seconds(self) -> float:
         return float(self.lengths.sum())
 
-    def only(self, kept: Flags) -> "Trial":
+    def only(self, kept: Flags) -> "BlockMaxima":
         columns = self.peaks, self.occasions, self.starts, self.lengths
-        return Trial(self.names, *(column[kept] for column in columns))
+        return BlockMaxima(self.names, *(column[kept] for column in columns))
 
     def scores(self, calibration: Calibration) -> Array:
-        """Each moment's highest blend of levels."""
+        """Each block's highest blend of levels."""
         values = self.peaks[..., [self.names.index(name) for name in calibration.names]]
         return blend(calibration.levels(values)).max(axis=1)
 
     def one_offs(self, channels: Sequence[Channel]) -> Flags:
-        """The moments of one occasion that stand well clear of the rest. What recurs is normal."""
+        """The blocks of one occasion that stand well clear of the rest. What recurs is normal."""
         dropped = np.zeros(len(self.peaks), bool)
         if len(np.unique(self.occasions)) >= 3:
             for channel in channels:
@@ -104,7 +104,7 @@ class Trial:
     def fitted(
         self, calibration: Calibration, channels: Sequence[Channel], budget: float
     ) -> Calibration:
-        """The calibration, raised until these moments promise no more than the budget.
+        """The calibration, raised until these blocks promise no more than the budget.
 
         Each channel is raised by itself first, or one with a long tail would deafen the others.
         """
@@ -112,7 +112,7 @@ class Trial:
         expected = supported_rate(budget, held_s) * held_s / DAY_S
         tails = []
         for name in calibration.names:
-            # One that an extension added, as `hour` on the second day, has fewer moments.
+            # One that an extension added, as `hour` on the second day, has fewer blocks.
             judged = kept & ~np.isnan(self._own(name))
             share = CHANNEL_SHARE * self.lengths[judged].sum() / held_s
             tails.append(_tail_level(self._own(name)[judged], share * expected) if share else 0)

@@ -1,4 +1,4 @@
-"""One scale for all channels, by how rare a value is in normal footage that was held back."""
+"""One scale for all channels, by how rare a value is in normal footage that was held out."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ class Calibration:
     """Arrays are by channel. A level is 0 for a typical value and 1 for a rare one."""
 
     names: tuple[str, ...]
-    forgiven: Array  # (channels, rows, columns), taken off the maps
+    offsets: Array  # (channels, rows, columns), taken off the maps
     typical: Array
     rare: Array
     power: Array  # above 1, a channel counts for less while it is below the alarm

@@ -7,12 +7,12 @@ import numpy as np
 
 from oddframe.arrays import Array, Map
 from oddframe.detection.calibration import Calibration, blend
-from oddframe.detection.habit import Habit
-from oddframe.detection.marks import Pardoner
+from oddframe.detection.marks import MarkFilter
 from oddframe.detection.observer import Observer
 from oddframe.detection.readings import Reading
 from oddframe.detection.regions import strongest_regions
 from oddframe.detection.smoothing import Entry, Smoother
+from oddframe.detection.suppression import AdaptiveSuppression
 from oddframe.detection.teaching import Teaching
 from oddframe.footage.frame import Frame
 
@@ -24,7 +24,7 @@ class Scale:
     calibration: Calibration
     sensitivity: float = 1.0
     teaching: Teaching | None = None
-    pardoner: Pardoner | None = None  # for an operator's marks
+    mark_filter: MarkFilter | None = None  # for an operator's marks
 
 
 class Detector:
@@ -33,8 +33,8 @@ class Detector:
     def __init__(self, observer: Observer, scale: Scale, *, maps: bool = False) -> None:
         calibration = scale.calibration
         self._observer, self._keeps_maps = observer, maps
-        self._habit = Habit(calibration)
-        self._smoother = Smoother(calibration.names, calibration.forgiven, self._habit)
+        self._suppression = AdaptiveSuppression(calibration)
+        self._smoother = Smoother(calibration.names, calibration.offsets, self._suppression)
         self._scale = scale
         self.rescale(scale)
 
@@ -42,9 +42,9 @@ class Detector:
         """What it has got used to, such as a parked car, stays known."""
         calibration = scale.calibration
         if calibration is not self._scale.calibration:
-            self._habit.use(calibration)
-            self._smoother.use(calibration.names, calibration.forgiven)
-        self._scale, self._observer.revise = scale, scale.pardoner
+            self._suppression.use(calibration)
+            self._smoother.use(calibration.names, calibration.offsets)
+        self._scale, self._observer.revise = scale, scale.mark_filter
         self._latest: tuple[Array, bytes, Reading] | None = None  # with its maps and its values
 
     def push(self, frame: Frame) -> list[Reading]:
@@ -104,5 +104,5 @@ class Detector:
             default=None,
         )
         if nearest is None:
-            return np.zeros_like(self._scale.calibration.forgiven[channel])
+            return np.zeros_like(self._scale.calibration.offsets[channel])
         return np.maximum(nearest.maps[channel], 0) * np.float32(score / nearest.peaks[channel])

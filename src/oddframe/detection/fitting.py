@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from oddframe.arrays import Array, Flags
-from oddframe.detection.budget import Trial
+from oddframe.detection.budget import BlockMaxima
 from oddframe.detection.calibration import Calibration, blend
 from oddframe.detection.camera_state import usual_camera
-from oddframe.detection.held_back import HeldBack
+from oddframe.detection.held_out import HeldOut
 from oddframe.errors import FootageTooShort
 from oddframe.predictors.base import Channel
 
 RARE_PERCENTILE = 99.9
 LEAST_FRAMES = 10  # with evidence, for a channel to have a scale
-HALF_TRUSTED_S = 1800  # of held-back footage
+HALF_TRUSTED_S = 1800  # of held-out footage
 OUTLIER_BLOCK_S = 10.0
 WELL_CLEAR = 1.4  # times the next highest block, for one to be taken as not normal
 
@@ -27,81 +27,81 @@ class Fit(NamedTuple):
 
 
 def calibrate(
-    held_back: HeldBack,
+    held_out: HeldOut,
     channels: Sequence[Channel],
     rate: float,
     *,
-    trial: Trial | None = None,
+    maxima: BlockMaxima | None = None,
     budget: float = 0.0,
     percentile: float | None = None,
     out_of_s: float = 0.0,
 ) -> Fit:
-    """A channel's rare value is at least its `percentile` in `held_back`.
+    """A channel's rare value is at least its `percentile` in `held_out`.
 
-    Without a `trial`, the alarm is the top of the held-back scores. With one, `held_back` is a
-    sample, and the trial raises the rare values and the alarm to meet a `budget` of false events
+    Without a `maxima`, the alarm is the top of the held-out scores. With one, `held_out` is a
+    sample, and the block maxima raises the rare values and the alarm to meet a `budget` of false events
     a day. It has seen more, so by default it alone says what is rare. `out_of_s` is the length of
-    the footage that a sample stands for while its trial is still to be run.
+    the footage that a sample stands for while its block maxima is still to be run.
     """
-    usable = _usable(held_back, channels)
+    usable = _usable(held_out, channels)
     names = tuple(channel.name for channel in usable)
     floors = np.array([channel.floor for channel in usable])
     margins = np.array([channel.margin for channel in usable])
     # Minutes say little about what is rare at each place, or about what is still to come.
-    held_s = max(len(held_back.rows) / rate, trial.seconds if trial else out_of_s)
+    held_s = max(len(held_out.rows) / rate, maxima.seconds if maxima else out_of_s)
     trust = held_s / (held_s + HALF_TRUSTED_S)
-    offsets = trust * _offsets(held_back, usable, held_back.rows)
-    values = held_back.values(names, offsets)
-    outliers = _outliers(held_back, values, floors, rate)
+    offsets = trust * _offsets(held_out, usable, held_out.rows)
+    values = held_out.values(names, offsets)
+    outliers = _outliers(held_out, values, floors, rate)
     if outliers.any():
-        offsets = trust * _offsets(held_back, usable, held_back.rows[~outliers])
-        values = held_back.values(names, offsets)[~outliers]
+        offsets = trust * _offsets(held_out, usable, held_out.rows[~outliers])
+        values = held_out.values(names, offsets)[~outliers]
     values[0] = np.where(np.isnan(values).all(axis=0), 0, values[0])
-    percentile = percentile or (50 if trial else RARE_PERCENTILE)
+    percentile = percentile or (50 if maxima else RARE_PERCENTILE)
     typical, rare = np.nanpercentile(values, [50, percentile], axis=0)
     rare = np.maximum.reduce([rare * (trust + (1 - trust) * margins), floors, 1.1 * typical + 1e-6])
     power = np.array([channel.power for channel in usable]) + 2 * (1 - trust) * (margins > 1)
     on_grid = offsets.repeat(2, axis=1).repeat(2, axis=2)
-    camera = usual_camera(held_back.camera[~outliers], rate)
+    camera = usual_camera(held_out.camera[~outliers], rate)
     scaled = Calibration(names, on_grid, typical, rare, power, 1, camera)
-    if trial:
-        return Fit(trial.fitted(scaled, channels, budget), outliers)
+    if maxima:
+        return Fit(maxima.fitted(scaled, channels, budget), outliers)
     return Fit(replace(scaled, alarm=max(1.0, float(blend(scaled.levels(values)).max()))), outliers)
 
 
-def _usable(held_back: HeldBack, channels: Sequence[Channel]) -> list[Channel]:
-    present = (~np.isnan(held_back.places[:, :, 0, 0]))[held_back.rows].sum(axis=0)
-    measured = [c for c in channels if present[held_back.names.index(c.name)] >= LEAST_FRAMES]
+def _usable(held_out: HeldOut, channels: Sequence[Channel]) -> list[Channel]:
+    present = (~np.isnan(held_out.places[:, :, 0, 0]))[held_out.rows].sum(axis=0)
+    measured = [c for c in channels if present[held_out.names.index(c.name)] >= LEAST_FRAMES]
     if not measured:
         raise FootageTooShort(
-            "No held-back stretch was long enough to set the alarm level; "
+            "No held-out segment was long enough to set the alarm level; "
             "add longer recordings from this camera."
         )
-    # One that needs longer stretches than there were still has its floor to go by.
+    # One that needs longer segments than there were still has its floor to go by.
     return [c for c in channels if c in measured or (c.floor and not c.optional)]
 
 
-def _offsets(held_back: HeldBack, channels: Sequence[Channel], rows: Array) -> Array:
+def _offsets(held_out: HeldOut, channels: Sequence[Channel], rows: Array) -> Array:
     sample = rows[:: 1 + len(rows) // 4000]
-    offsets = np.zeros((len(channels), *held_back.places.shape[2:]), np.float32)
+    offsets = np.zeros((len(channels), *held_out.places.shape[2:]), np.float32)
     for position, channel in enumerate(channels):
-        maps = held_back.places[sample, held_back.names.index(channel.name)].astype(np.float32)
+        maps = held_out.places[sample, held_out.names.index(channel.name)].astype(np.float32)
         maps = maps[~np.isnan(maps[:, 0, 0])]
-        if channel.forgiven and len(maps):
-            offsets[position] = channel.forgiven * np.percentile(maps, 99, axis=0)
+        if channel.offset_share and len(maps):
+            offsets[position] = channel.offset_share * np.percentile(maps, 99, axis=0)
     return offsets
 
 
-def _outliers(held_back: HeldBack, values: Array, floors: Array, rate: float) -> Flags:
+def _outliers(held_out: HeldOut, values: Array, floors: Array, rate: float) -> Flags:
     """The few blocks that stand well clear of all the rest on some channel."""
     blocks = [
         block
-        for frames in held_back.frames_by_stretch()
+        for frames in held_out.frames_by_segment()
         for block in np.array_split(frames, max(1, round(len(frames) / rate / OUTLIER_BLOCK_S)))
     ]
     peaks = np.array([np.nan_to_num(values[frames]).max(axis=0) for frames in blocks])
     most = min(2 + len(blocks) // 50, len(blocks) // 3)
-    stretches, dropped = held_back.stretches, np.zeros(len(values), bool)
+    segments, dropped = held_out.segments, np.zeros(len(values), bool)
     for column, floor in zip(peaks.T, floors, strict=True):
         order = np.argsort(-column)[: most + 1]
         top = column[order]
@@ -109,5 +109,5 @@ def _outliers(held_back: HeldBack, values: Array, floors: Array, rate: float) ->
         for block in order[: gaps.max(initial=-1) + 1]:
             # Its neighbours hold its beginning and its end.
             for frames in blocks[max(0, block - 1) : block + 2]:
-                dropped[frames] |= stretches[frames] == stretches[blocks[block][0]]
+                dropped[frames] |= segments[frames] == segments[blocks[block][0]]
     return dropped if dropped.mean() < 0.5 else np.zeros_like(dropped)

@@ -1,6 +1,6 @@
 """What an operator's marks add to a model: strange things that are to be taken as normal.
 
-A mark pardons a thing, not a place. Something strange is turned down only while it is where a
+A mark suppresses a thing, not a place. Something strange is turned down only while it is where a
 marked thing was, has about its size and velocity, and is not much stranger on any channel. The
 rest of the picture, and anything else at that place, is judged as before.
 """
@@ -21,7 +21,7 @@ from oddframe.predictors.base import Channel
 from oddframe.predictors.flow import Flow
 from oddframe.predictors.motion import MOVING
 
-NOTABLE = 0.7  # on the score's scale; anything calmer needs no pardon
+NOTABLE = 0.7  # on the score's scale; anything calmer needs no suppressing
 OUTLINE = 0.5  # a strange thing reaches as far as its cells stay above this
 
 # How far a thing may differ from a marked one.
@@ -45,8 +45,8 @@ class Marks:
 
     known: tuple[Array, Array]
 
-    def pardon(self, sighting: Array) -> bool:
-        """What is like events with both marks is not pardoned: a miss is the worse mistake."""
+    def suppresses(self, sighting: Array) -> bool:
+        """What is like events with both marks is not suppressed: a miss is the worse mistake."""
         normal, unusual = (_differences(sighting, k).min(initial=math.inf) for k in self.known)
         return bool(normal <= 1 < unusual)
 
@@ -106,10 +106,10 @@ class Spotter:
 
     def _sightings(self, observation: Observation) -> Iterator[tuple[Array, Flags]]:
         calibration = self._calibration
-        values = np.zeros_like(calibration.forgiven)
+        values = np.zeros_like(calibration.offsets)
         for channel, name in enumerate(calibration.names):
             if name in observation.maps:
-                values[channel] = observation.maps[name] - calibration.forgiven[channel]
+                values[channel] = observation.maps[name] - calibration.offsets[channel]
         if blend(calibration.levels(values.max(axis=(1, 2)))) * self._scale < NOTABLE:
             return
         values = np.moveaxis(values, 0, -1)
@@ -163,8 +163,8 @@ def _shape(body: Flags, velocity: Array) -> Array:
     return np.concatenate([points.mean(axis=0), size, velocity * max(body.shape)]) / max(body.shape)
 
 
-class Pardoner:
-    """Turns down, in an observer's latest observations, the things that the marks pardon."""
+class MarkFilter:
+    """Turns down, in an observer's latest observations, the things that the marks suppress."""
 
     def __init__(
         self,
@@ -176,7 +176,7 @@ class Pardoner:
     ) -> None:
         self._marks = marks
         self._spotter = Spotter(geometry, channels, calibration, sensitivity)
-        ordinary = calibration.forgiven + calibration.typical[:, None, None]
+        ordinary = calibration.offsets + calibration.typical[:, None, None]
         self._ordinary: dict[str, Map] = dict(
             zip(calibration.names, ordinary.astype(np.float32), strict=True)
         )
@@ -185,7 +185,7 @@ class Pardoner:
         if not len(self._marks.known[0]):
             return
         for observation, sighting, cells in self._spotter.push(steadied, recent):
-            if self._marks.pardon(sighting):
+            if self._marks.suppresses(sighting):
                 maps = observation.maps
                 for name in self._ordinary.keys() & maps.keys():
                     # A new array, since a still frame shares its maps with the one before.

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from oddframe.arrays import Array, Map
-from oddframe.detection.habit import Habit
 from oddframe.detection.observer import LOOK_AHEAD_S, Observation, same_maps, stacked
+from oddframe.detection.suppression import AdaptiveSuppression
 
 # Timestamps are rounded; a frame exactly at the limit is inside it.
 REACH_S = LOOK_AHEAD_S + 1e-4
@@ -51,8 +51,10 @@ class Smoother:
     `offsets` is (channels, rows, columns), and is taken off the maps.
     """
 
-    def __init__(self, names: Sequence[str], offsets: Array, habit: Habit | None = None) -> None:
-        self._names, self._offsets, self.habit = names, offsets, habit
+    def __init__(
+        self, names: Sequence[str], offsets: Array, suppression: AdaptiveSuppression | None = None
+    ) -> None:
+        self._names, self._offsets, self.suppression = names, offsets, suppression
         self.window: deque[Entry] = deque()  # the frames that the latest value rests on
         self._waiting: deque[Entry] = deque()
         self._latest: tuple[list[Array], Array] = [], np.empty(0)  # the peaks, and their median
@@ -69,7 +71,7 @@ class Smoother:
             self._waiting.popleft()
 
     def push(self, observation: Observation) -> None:
-        gain = self.habit.gain if self.habit else None
+        gain = self.suppression.gain if self.suppression else None
         entry = Entry(observation, gain, self.window[-1] if self.window else None)
         self.window.append(entry)
         self._waiting.append(entry)
@@ -83,8 +85,8 @@ class Smoother:
             seconds = entry.observation.seconds
             while self.window[0].observation.seconds < seconds - BEHIND_S:
                 self.window.popleft()
-            if self.habit:
-                self.habit.note(seconds, entry.unsuppressed)
+            if self.suppression:
+                self.suppression.note(seconds, entry.unsuppressed)
             peaks = [other.peaks for other in self.window]
             if not same_maps(peaks, self._latest[0]):  # Most frames of a day are still.
                 self._latest = peaks, sustained(peaks)

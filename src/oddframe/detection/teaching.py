@@ -30,7 +30,7 @@ class Teaching:
     svm: Svm
     normal: Array  # the looks of frames with either label
     abnormal: Array
-    # Taken off each raise: the least that keeps held-back normal footage from the alarm.
+    # Taken off each raise: the least that keeps held-out normal footage from the alarm.
     margin: float = 0.0
 
     def factor(self, levels: Array, values: Mapping[str, float]) -> float:

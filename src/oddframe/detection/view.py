@@ -13,7 +13,7 @@ from oddframe.footage.frame import Frame, Geometry
 from oddframe.predictors.imaging import middle, resized, size_within, texture
 
 SIDE = 96
-MOST_LOOKS = 32
+MOST_REFERENCES = 32
 RECOGNISED = 0.25  # the least correlation with a learned look; another view gives about 0
 # A stream that cuts off the view's sides keeps its horizon and its paths, and so passes for it.
 CROPS = np.linspace(0.9, 0.65, 6)  # shares of the width or the height
@@ -32,18 +32,20 @@ _NO_MOVE: tuple[float, int, float] = (-math.inf, 0, 0.0)
 class View:
     """What the camera normally shows."""
 
-    looks: (
+    references: (
         Array  # (looks, rows, columns) of texture; by day and by night, say. The first is overall
     )
     watched: Flags  # (height, width) at the model's size; False where it is ignored
 
     def extended(self, more: "View") -> "View":
         """With further looks, less those most like an earlier one. The first always stays."""
-        looks = np.concatenate([self.looks, more.looks])
-        while len(looks) > MOST_LOOKS:
-            unit = np.array([_unit(look) for look in looks])
-            looks = np.delete(looks, np.tril(unit @ unit.T, -1).max(axis=1).argmax(), axis=0)
-        return View(looks, self.watched & more.watched)
+        references = np.concatenate([self.references, more.references])
+        while len(references) > MOST_REFERENCES:
+            unit = np.array([_unit(reference) for reference in references])
+            references = np.delete(
+                references, np.tril(unit @ unit.T, -1).max(axis=1).argmax(), axis=0
+            )
+        return View(references, self.watched & more.watched)
 
 
 def thumbnail(grey: Picture, geometry: Geometry) -> Picture:
@@ -71,11 +73,11 @@ class Steadier:
     def __init__(self, geometry: Geometry, view: View, steady: bool) -> None:
         self._geometry, self._steady = geometry, steady
         self._watched = None if view.watched.all() else view.watched
-        self._looks = np.array([_unit(look) for look in view.looks])
-        self._cropped_looks = cache(lambda look: _crops_of(view.looks[look]))
-        self._clear = clear_of_ignored(view.watched, view.looks.shape[:0:-1])
+        self._references = np.array([_unit(reference) for reference in view.references])
+        self._cropped_references = cache(lambda reference: _crops_of(view.references[reference]))
+        self._clear = clear_of_ignored(view.watched, view.references.shape[:0:-1])
         self._clear_in_full = clear_of_ignored(view.watched, view.watched.shape[::-1], 3)
-        self._reference = _trackable(view.looks[0])
+        self._reference = _trackable(view.references[0])
         self._corners = cv2.goodFeaturesToTrack(self._reference, 24, 0.05, 6)
         self._before: Picture | None = None
         self._picture: Picture | None = None  # the latest, steadied
@@ -143,9 +145,9 @@ class Steadier:
         }
 
     def _match(self, seen: Array) -> float:
-        matches = self._looks @ seen
+        matches = self._references @ seen
         best = float(matches.max())
-        cropped = self._cropped_looks(int(matches.argmax()))
+        cropped = self._cropped_references(int(matches.argmax()))
         return 0.0 if (cropped @ seen).max() > best + PLAINLY_BETTER else best
 
     def _settled_shift(self, measured: Array, seconds: float) -> Array:
@@ -178,12 +180,14 @@ def _unit(seen: Map) -> Array:
     return values / np.linalg.norm(values)
 
 
-def _crops_of(look: Map) -> Array:
+def _crops_of(reference: Map) -> Array:
     """Its middle, stretched to its full size, as units."""
-    rows, columns = look.shape
+    rows, columns = reference.shape
     sizes = [(round(share * columns), rows) for share in CROPS]
     sizes += [(columns, round(share * rows)) for share in CROPS]
-    parts = (cv2.getRectSubPix(look, size, ((columns - 1) / 2, (rows - 1) / 2)) for size in sizes)
+    parts = (
+        cv2.getRectSubPix(reference, size, ((columns - 1) / 2, (rows - 1) / 2)) for size in sizes
+    )
     return np.array([_unit(cv2.resize(part, (columns, rows))) for part in parts])
 
 

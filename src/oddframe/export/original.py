@@ -9,9 +9,9 @@ import av
 
 from oddframe.errors import FootageError
 from oddframe.export.packets import Opened, open_piece
-from oddframe.export.passage import Piece
+from oddframe.export.passage import FileSpan
 from oddframe.export.playable import Played
-from oddframe.footage.remux import MP4_SOUND, Remuxer
+from oddframe.footage.writing.remux import MP4_SOUND, Remuxer
 from oddframe.progress import Progress
 from oddframe.results.scan import ScannedClip
 
@@ -36,9 +36,9 @@ class Originals:
         self._output: Remuxer | None = None
         self._coding: object = None
         self._played_s = 0.0
-        self._latest: tuple[Piece, float] | None = None  # and where its file's first frame plays
+        self._latest: tuple[FileSpan, float] | None = None  # and where its file's first frame plays
 
-    def write(self, pieces: list[Piece], played: Played, progress: Progress) -> None:
+    def write(self, pieces: list[FileSpan], played: Played, progress: Progress) -> None:
         """Of those pieces that the playable copy has from the recorder's own files."""
         read = {run.clip.name for run in played.runs if not run.stand_in}
         broken_off = {run.clip.name for run in played.runs if run.stand_in}
@@ -58,7 +58,7 @@ class Originals:
         finally:
             self._end_file()
 
-    def _copy_what_is_sound(self, piece: Piece) -> None:
+    def _copy_what_is_sound(self, piece: FileSpan) -> None:
         try:
             with open_piece(piece, self._fps) as opened:
                 self._copy(piece, opened)
@@ -78,7 +78,7 @@ class Originals:
         if not output.frames:
             self.files.pop()
 
-    def _copy(self, piece: Piece, opened: Opened) -> None:
+    def _copy(self, piece: FileSpan, opened: Opened) -> None:
         if (key := next(opened.pictures, None)) is None:
             return
         output = self._output_for(opened, piece.clip, key.seconds)

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import av
 from av.container import InputContainer
 
-from oddframe.export.passage import Piece
-from oddframe.footage.container import open_video
-from oddframe.footage.inspection import inspect
-from oddframe.footage.packets import coded_frames
-from oddframe.footage.timeline import REORDER_DEPTH, Timeline
+from oddframe.export.passage import FileSpan
+from oddframe.footage.decoding.container import open_video
+from oddframe.footage.decoding.inspection import inspect
+from oddframe.footage.decoding.packets import coded_frames
+from oddframe.footage.decoding.timeline import REORDER_DEPTH, Timeline
 
 _ROUNDING_S = 1e-4
 _TICK = Fraction(1, 90_000)
@@ -56,7 +56,7 @@ class Sound:
 
 
 @contextmanager
-def open_sound(piece: Piece) -> Iterator[Sound]:
+def open_sound(piece: FileSpan) -> Iterator[Sound]:
     with open_video(piece.clip.path, piece.clip.init) as (container, video):
         yield Sound(container, video)
 
@@ -69,7 +69,7 @@ class Opened(NamedTuple):
 
 
 @contextmanager
-def open_piece(piece: Piece, fps: float | None) -> Iterator[Opened]:
+def open_piece(piece: FileSpan, fps: float | None) -> Iterator[Opened]:
     """Raises FootageError or av.FFmpegError."""
     clip = piece.clip
     found = inspect(clip.path, fps, clip.init)
@@ -97,7 +97,7 @@ def open_piece(piece: Piece, fps: float | None) -> Iterator[Opened]:
         yield Opened(video, needed, step_s, sound)
 
 
-def _needed(pictures: Iterable[Timed], piece: Piece, to_next_key: bool) -> Iterator[Timed]:
+def _needed(pictures: Iterable[Timed], piece: FileSpan, to_next_key: bool) -> Iterator[Timed]:
     """The piece's frames, and those that they cannot be decoded without.
 
     `to_next_key` is for files that do not say in which order their frames are shown.

@@ -8,8 +8,8 @@ from pathlib import Path
 from oddframe.detection.findings import Event
 from oddframe.errors import FootageError, UsageError
 from oddframe.export.scan_clips import ScanClip
-from oddframe.footage.cameras import one_camera
 from oddframe.footage.clips import Clip
+from oddframe.footage.recorders.cameras import one_camera
 from oddframe.footage.selection import Selection
 from oddframe.report.overview import period_in_words
 from oddframe.results.scan import Scan, ScannedClip
@@ -18,7 +18,7 @@ _TOO_SHORT_S = 1e-3
 
 
 @dataclass(frozen=True)
-class Piece:
+class FileSpan:
     """Seconds of one file. The end is exclusive."""
 
     clip: ScannedClip
@@ -28,7 +28,7 @@ class Piece:
 
 @dataclass(frozen=True)
 class Passage:
-    pieces: list[Piece]
+    pieces: list[FileSpan]
     still: tuple[ScannedClip, float]  # the strangest moment
     event: Event | None = None
     asked: tuple[datetime, datetime] | None = None  # the span, which may have less footage
@@ -103,15 +103,15 @@ def of_span(scan: Scan, selection: Selection) -> Passage:
     return Passage(pieces, (clip, seconds), asked=(selection.since, selection.until))
 
 
-def _piece(clip: ScannedClip, start: float, end: float) -> Piece | None:
+def _piece(clip: ScannedClip, start: float, end: float) -> FileSpan | None:
     length = clip.coverage.seconds
     if not length and start <= 0 < end:  # It could not be read, which the export must say.
-        return Piece(clip, 0.0, 0.0)
+        return FileSpan(clip, 0.0, 0.0)
     start, end = max(start, clip.repeated), min(end, length)
-    return Piece(clip, round(start, 6), round(end, 6)) if end - start > _TOO_SHORT_S else None
+    return FileSpan(clip, round(start, 6), round(end, 6)) if end - start > _TOO_SHORT_S else None
 
 
-def _strangest(piece: Piece) -> tuple[float, float, ScannedClip]:
+def _strangest(piece: FileSpan) -> tuple[float, float, ScannedClip]:
     readings = piece.clip.readings
     first, stop = readings.seconds.searchsorted([piece.start, piece.end])
     if first == stop:

@@ -8,7 +8,7 @@ from oddframe.arrays import Picture
 from oddframe.errors import FootageError
 from oddframe.export import captions
 from oddframe.export.packets import open_sound
-from oddframe.export.passage import Passage, Piece
+from oddframe.export.passage import FileSpan, Passage
 from oddframe.export.scan_clips import ScanClip
 from oddframe.export.shots import Shot, Shots, geometry_for, instant, why_missing
 from oddframe.footage.coverage import Coverage
@@ -164,7 +164,7 @@ class _Player:
         self.played.seconds += lasts_s
 
 
-def _has_sound(piece: Piece) -> bool:
+def _has_sound(piece: FileSpan) -> bool:
     with suppress(FootageError), open_sound(piece) as sound:
         return sound.stream is not None
     return False

@@ -13,7 +13,7 @@ from oddframe.export.passage import Passage
 from oddframe.export.playable import Gap, Played, Run
 from oddframe.export.shots import instant
 from oddframe.footage.listing import frame_files
-from oddframe.footage.seams import COARSE_S
+from oddframe.footage.recorders.seams import COARSE_S
 from oddframe.report.wording import duration, timecode
 
 _OF_AN_EVENT = "id", "number", "reason", "peak", "clip", "start", "start_time", "end_time"

@@ -5,11 +5,11 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 
 from oddframe.errors import FootageError
-from oddframe.export.passage import Passage, Piece
+from oddframe.export.passage import FileSpan, Passage
 from oddframe.export.scan_clips import ScanClip
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.footage.reader import Probe, Reader, probe
-from oddframe.footage.seams import COARSE_S
+from oddframe.footage.recorders.seams import COARSE_S
 from oddframe.results.scan import ScannedClip
 
 FASTEST_FPS = 60
@@ -47,7 +47,7 @@ def instant(clip: ScannedClip, seconds: float) -> float:
     return (clip.start.timestamp() if clip.start else clip.offset) + seconds
 
 
-def why_missing(pieces: Sequence[Piece], before: Shot, after: Shot) -> str:
+def why_missing(pieces: Sequence[FileSpan], before: Shot, after: Shot) -> str:
     """What the scan saw between the two has been lost; of the rest it knows nothing."""
     start, end = instant(before.clip, before.end), instant(after.clip, after.seconds)
 
@@ -72,13 +72,13 @@ class Shots:
         self.problems: list[str] = []
         self._passage, self._size, self._fps = passage, size, fps
 
-    def of(self, piece: Piece) -> Generator[Shot, None, None]:
+    def of(self, piece: FileSpan) -> Generator[Shot, None, None]:
         reached_s, problems = piece.start, len(self.problems)
         for shot in self._recorded(piece):
             reached_s = shot.end
             yield shot
         if len(self.problems) > problems:
-            yield from self._standing_in(Piece(piece.clip, reached_s, piece.end))
+            yield from self._standing_in(FileSpan(piece.clip, reached_s, piece.end))
 
     def rate(self) -> float:
         """The first that can be read, since a file's mean rate counts its pauses too."""
@@ -88,7 +88,7 @@ class Shots:
                 return min(probe(source, self._fps).fps, FASTEST_FPS)
         return 25
 
-    def _recorded(self, piece: Piece) -> Generator[Shot, None, None]:
+    def _recorded(self, piece: FileSpan) -> Generator[Shot, None, None]:
         clip = piece.clip
         if clip.name in self._passage.changed:
             self.problems.append(f"{clip.name} is no longer the file that was scanned.")
@@ -110,7 +110,7 @@ class Shots:
         if reader.coverage.ended and reader.coverage.seconds < piece.end - 1:
             self.problems.append(f"{clip.name} is shorter than when it was scanned.")
 
-    def _standing_in(self, piece: Piece) -> Generator[Shot, None, None]:
+    def _standing_in(self, piece: FileSpan) -> Generator[Shot, None, None]:
         clip, start = piece.clip, piece.start - 1e-3
         for stand_in in self._passage.scan_clips:
             if not stand_in.shows(clip, start, piece.end):

@@ -11,14 +11,14 @@ from oddframe.arrays import Flags
 from oddframe.errors import FootageError, UsageError
 from oddframe.footage.clips import Clip
 from oddframe.footage.coverage import Coverage, Problem
-from oddframe.footage.decoding import DAMAGED
+from oddframe.footage.decoding.decoder import DAMAGED
+from oddframe.footage.decoding.frame_folder import FrameFolder
+from oddframe.footage.decoding.skimming import Skimmed
+from oddframe.footage.decoding.source import Probe, Shown, Source, Spans
+from oddframe.footage.decoding.timeline import Tick
+from oddframe.footage.decoding.video import VideoFile
 from oddframe.footage.frame import Frame, Geometry, hour_of
-from oddframe.footage.frame_folder import FrameFolder
 from oddframe.footage.s3 import is_folder
-from oddframe.footage.skimming import Skimmed
-from oddframe.footage.source import Probe, Shown, Source, Spans
-from oddframe.footage.timeline import Tick
-from oddframe.footage.video import VideoFile
 
 __all__ = ["Probe", "Reader", "probe", "recorded_spans"]
 

@@ -52,9 +52,9 @@ def ignoring(model: Trained, watched: Flags) -> Trained:
     newly = model.predictors.view.watched & ~watched
     if not newly.any():
         return model
-    forgiven = model.calibration.forgiven
-    cells = pooled(newly.astype(np.float32), forgiven.shape[:0:-1])
+    offsets = model.calibration.offsets
+    cells = pooled(newly.astype(np.float32), offsets.shape[:0:-1])
     # A thing's strangeness spreads a little beyond the thing.
     cells = cv2.dilate(cells, np.ones((3, 3))) > 0
-    forgiven = np.where(cells, np.float32(_OUT_OF_REACH), forgiven)
-    return replace(model, calibration=replace(model.calibration, forgiven=forgiven))
+    offsets = np.where(cells, np.float32(_OUT_OF_REACH), offsets)
+    return replace(model, calibration=replace(model.calibration, offsets=offsets))

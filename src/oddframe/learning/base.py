@@ -7,18 +7,18 @@ from typing import Any, Protocol
 
 from oddframe.devices import Device
 from oddframe.footage.frame import Frame, Geometry
-from oddframe.learning.stretches import Stretch
+from oddframe.learning.segments import Segment
 from oddframe.predictors.base import Fitted
 from oddframe.progress import Progress
 
 
 @dataclass(frozen=True)
-class Job:
+class FitJob:
     geometry: Geometry
     seed: int
     progress: Progress
     # Reads part of the footage again, as `observe` saw it.
-    read: Callable[[Stretch], Iterator[Frame]]
+    read: Callable[[Segment], Iterator[Frame]]
     earlier: Fitted | None = None  # to start from
     extend: bool = False  # `earlier` is of the same camera, and what it saw is still normal
     device: Device = "cpu"
@@ -37,18 +37,18 @@ class Allowance:
 class Learner(Protocol):
     """Sees the footage once, in bounded memory."""
 
-    def observe(self, stretch: Stretch, frame: Frame) -> None: ...
+    def observe(self, segment: Segment, frame: Frame) -> None: ...
 
     def fit(self, allowance: Allowance) -> Fitted:
         """A record's "dropped" lists the moments that were left out as not normal."""
 
 
 # From a predictor's settings and the job.
-MakeLearner = Callable[[Any, Job], Learner]
+MakeLearner = Callable[[Any, FitJob], Learner]
 
 
-def moment(stretch: Stretch, start: float, end: float, why: str) -> dict[str, Any]:
+def moment(segment: Segment, start: float, end: float, why: str) -> dict[str, Any]:
     """An entry of the list of what was dropped."""
-    clip, into = stretch.located(start)
+    clip, into = segment.located(start)
     span = {"start": round(into, 1), "end": round(into + end - start, 1)}
     return {"clip": clip.name, **span, "why": why}

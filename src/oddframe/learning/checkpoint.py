@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from oddframe.learning.base import Job
+from oddframe.learning.base import FitJob
 
 EVERY_S = 30.0
 MOST_OF_THE_TIME = 0.05  # for writing; the published networks have checkpoints of gigabytes
@@ -21,7 +21,7 @@ class Checkpoint:
 
     def __init__(
         self,
-        job: Job,
+        job: FitJob,
         about: object,
         networks: nn.Module,
         optimisers: Sequence[torch.optim.Optimizer],

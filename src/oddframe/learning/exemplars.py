@@ -6,8 +6,8 @@ import numpy as np
 
 from oddframe.arrays import Array
 from oddframe.footage.frame import Frame
-from oddframe.learning.base import Allowance, Job, moment
-from oddframe.learning.stretches import Stretch
+from oddframe.learning.base import Allowance, FitJob, moment
+from oddframe.learning.segments import Segment
 from oddframe.predictors.base import Channel, Fitted
 from oddframe.predictors.exemplars import PATCH, ExemplarSettings, Patches
 
@@ -17,11 +17,11 @@ _INHERITED = -1
 
 
 class ExemplarLearner:
-    def __init__(self, settings: ExemplarSettings, job: Job) -> None:
+    def __init__(self, settings: ExemplarSettings, job: FitJob) -> None:
         self._geometry = job.geometry
         self._patches = Patches(job.geometry)
-        self._stretch: Stretch | None = None
-        self._times: list[tuple[Stretch, float]] = []
+        self._segment: Segment | None = None
+        self._times: list[tuple[Segment, float]] = []
         rng = np.random.default_rng(job.seed)
         places = self._patches.count
         self._inherited = inherited = job.earlier.arrays if job.earlier and job.extend else {}
@@ -32,24 +32,24 @@ class ExemplarLearner:
             for channel in settings.channels
         }
 
-    def observe(self, stretch: Stretch, frame: Frame) -> None:
-        if stretch != self._stretch:
-            self._stretch, self._patches = stretch, Patches(self._geometry)
+    def observe(self, segment: Segment, frame: Frame) -> None:
+        if segment != self._segment:
+            self._segment, self._patches = segment, Patches(self._geometry)
             for chooser in self._choosers.values():
-                chooser.begin_stretch()
+                chooser.begin_segment()
         new_second = self._patches.begins_second(frame)
         if frame.calm and not new_second:
             return
         now = self._patches.of(frame)
         if new_second:
-            self._times.append((stretch, frame.seconds))
+            self._times.append((segment, frame.seconds))
         settled = self._patches.settle(frame, now) if new_second else None
         for name, patches in ("appearance", now), ("lasting", settled):
             if patches is not None and name in self._choosers:
                 self._choosers[name].offer(patches, len(self._times) - 1)
 
     def fit(self, allowance: Allowance) -> Fitted:
-        occasions = np.array([stretch.occasion for stretch, _ in self._times] + [_INHERITED])
+        occasions = np.array([segment.occasion for segment, _ in self._times] + [_INHERITED])
         arrays, one_offs = dict(self._inherited), set()
         for name, chooser in self._choosers.items():
             if chooser.offered:
@@ -60,11 +60,11 @@ class ExemplarLearner:
         return Fitted(arrays, record={"dropped": self._moments(one_offs)})
 
     def _moments(self, times: set[int]) -> list[dict[str, Any]]:
-        spans: dict[Stretch, list[float]] = {}
-        for stretch, seconds in (self._times[time] for time in sorted(times)):
-            spans.setdefault(stretch, []).append(seconds)
+        spans: dict[Segment, list[float]] = {}
+        for segment, seconds in (self._times[time] for time in sorted(times)):
+            spans.setdefault(segment, []).append(seconds)
         why = "looked like nothing else in the footage"
-        return [moment(stretch, seen[0], seen[-1] + 1, why) for stretch, seen in spans.items()]
+        return [moment(segment, seen[0], seen[-1] + 1, why) for segment, seen in spans.items()]
 
 
 class _Chooser:
@@ -90,7 +90,7 @@ class _Chooser:
             self._noted[:, : inherited.shape[1]] = inherited
             self._filled[:] = inherited.shape[1]
 
-    def begin_stretch(self) -> None:
+    def begin_segment(self) -> None:
         self._last[:] = np.inf
 
     def offer(self, patches: Array, time: int) -> None:

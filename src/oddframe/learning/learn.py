@@ -19,14 +19,14 @@ from oddframe.footage.listing import natural_key
 from oddframe.footage.prefetch import prefetched
 from oddframe.footage.reader import Probe
 from oddframe.learning.alarm import observe, set_alarm
-from oddframe.learning.base import Allowance, Job, MakeLearner
+from oddframe.learning.base import Allowance, FitJob, MakeLearner
 from oddframe.learning.device import torch_device
 from oddframe.learning.outliers import Outliers, find_outliers
-from oddframe.learning.stretches import (
+from oddframe.learning.segments import (
     LONG_S,
     SAMPLE_S,
     Footage,
-    Stretch,
+    Segment,
     clock_spans,
     outside,
     sample,
@@ -40,7 +40,7 @@ from oddframe.predictors.base import Fitted
 from oddframe.progress import Progress
 
 # The least that is learned from footage of days, for its routine to show, and the minutes of it
-# times the budget that leave enough held back to support that budget.
+# times the budget that leave enough held out to support that budget.
 DAYS_MINUTES, BUDGET_MINUTES = 200, 400
 
 # By name, so that PyTorch loads only for a preset that has a network.
@@ -78,7 +78,7 @@ class Plan:
 
 
 def learn(
-    whole: Sequence[Stretch], probes: Sequence[Probe], plan: Plan, progress: Progress
+    whole: Sequence[Segment], probes: Sequence[Probe], plan: Plan, progress: Progress
 ) -> Trained:
     started = time.monotonic()
     source = commonest(probes)
@@ -118,7 +118,7 @@ def learn(
     dropped = [entry for fitted in predictors.fitted for entry in fitted.record.get("dropped", [])]
     dropped += alarm.dropped + (outliers.dropped if outliers else [])
     amounts = {
-        "clips": len({clip for stretch in whole for clip in stretch.clips}),
+        "clips": len({clip for segment in whole for clip in segment.clips}),
         "seconds": round(total_seconds(whole), 1),
         "learned_seconds": round(total_seconds(to_learn), 1),
     }
@@ -142,14 +142,14 @@ def learn(
     }
     if outliers:
         summary["error_curve"] = outliers.curve
-    return Trained(predictors, alarm.calibration, alarm.held_back, summary, trial=alarm.trial)
+    return Trained(predictors, alarm.calibration, alarm.held_out, summary, maxima=alarm.maxima)
 
 
 def _new_parts(
-    whole: Sequence[Stretch], known: Sequence[Sequence[float]], progress: Progress
-) -> list[Stretch]:
+    whole: Sequence[Segment], known: Sequence[Sequence[float]], progress: Progress
+) -> list[Segment]:
     """Seen twice, a one-off would recur, and what was learned would set the alarm too low."""
-    new = [part for stretch in whole for part in outside(stretch, known)]
+    new = [part for segment in whole for part in outside(segment, known)]
     if not new:
         raise FootageTooShort("The model has seen all of this footage; give newer recordings.")
     if (seen_s := total_seconds(whole) - total_seconds(new)) >= 30:
@@ -158,9 +158,9 @@ def _new_parts(
 
 
 def divide(
-    whole: Sequence[Stretch], sample_minutes: float, geometry: Geometry
-) -> tuple[list[Stretch], list[Stretch]]:
-    """What to learn from, and what to hold back."""
+    whole: Sequence[Segment], sample_minutes: float, geometry: Geometry
+) -> tuple[list[Segment], list[Segment]]:
+    """What to learn from, and what to hold out."""
     to_learn, to_hold = split(whole, geometry.rate)
     # Of minutes, most are best spent on learning; of hours, on finding out what is rare.
     held_s = 60 * sample_minutes * min(0.5 + sample_minutes / 180, 1.6)
@@ -172,7 +172,7 @@ def divide(
 
 def fit_predictors(
     footage: Footage,
-    stretches: Sequence[Stretch],
+    segments: Sequence[Segment],
     plan: Plan,
     allowance: Callable[[], Allowance],
     progress: Progress,
@@ -182,28 +182,28 @@ def fit_predictors(
     watched = watched_area(geometry, plan.ignored)
     if plan.earlier and plan.extend:
         before = plan.earlier.predictors.view
-        view = before.extended(learn_view(footage, stretches, watched & before.watched))
+        view = before.extended(learn_view(footage, segments, watched & before.watched))
     else:
-        view = learn_view(footage, stretches, watched)
+        view = learn_view(footage, segments, watched)
 
-    def steadied(parts: Sequence[Stretch]) -> Iterator[tuple[Stretch, Frame]]:
+    def steadied(parts: Sequence[Segment]) -> Iterator[tuple[Segment, Frame]]:
         return _steadied(footage, view, preset.steady, parts)
 
-    def read(stretch: Stretch) -> Iterator[Frame]:
-        return (frame for _, frame in steadied([stretch]))
+    def read(segment: Segment) -> Iterator[Frame]:
+        return (frame for _, frame in steadied([segment]))
 
     checkpoints = plan.checkpoints and plan.checkpoints / f"{plan.minutes} minutes"
-    job = Job(geometry, plan.seed, progress, read, None, plan.extend, plan.device, checkpoints)
+    job = FitJob(geometry, plan.seed, progress, read, None, plan.extend, plan.device, checkpoints)
     learners = [
         (plan.learners.get(settings.kind) or _learner(settings.kind))(
             settings, replace(job, earlier=earlier)
         )
         for settings, earlier in zip(preset.predictors, _earlier_parts(plan), strict=True)
     ]
-    progress.start("Learning the scene", total_seconds(stretches))
-    for stretch, frame in prefetched(steadied(stretches), 16):
+    progress.start("Learning the scene", total_seconds(segments))
+    for segment, frame in prefetched(steadied(segments), 16):
         for learner in learners:
-            learner.observe(stretch, frame)
+            learner.observe(segment, frame)
         progress.advance(1 / geometry.rate)
     fitted = []
     while learners:  # Each one's sample is freed before the next trains.
@@ -214,8 +214,8 @@ def fit_predictors(
 
 def _fit_twice(
     footage: Footage,
-    to_learn: Sequence[Stretch],
-    to_hold: Sequence[Stretch],
+    to_learn: Sequence[Segment],
+    to_hold: Sequence[Segment],
     plan: Plan,
     allowance: Callable[[], Allowance],
     progress: Progress,
@@ -232,18 +232,16 @@ def _fit_twice(
         return replace(whole, seconds=whole.seconds and 0.4 * whole.seconds)
 
     predictors = fit_predictors(footage, to_learn, plan, share, progress)
-    stretches = sorted(
-        [*to_learn, *to_hold], key=lambda s: (natural_key(s.recording.name), s.start)
-    )
-    progress.start("Looking for outliers", total_seconds(stretches))
+    segments = sorted([*to_learn, *to_hold], key=lambda s: (natural_key(s.recording.name), s.start))
+    progress.start("Looking for outliers", total_seconds(segments))
 
-    def observations() -> Iterator[tuple[Stretch, Observation]]:
-        for pair in observe(predictors, footage, stretches):
+    def observations() -> Iterator[tuple[Segment, Observation]]:
+        for pair in observe(predictors, footage, segments):
             progress.advance(1 / footage.geometry.rate)
             yield pair
 
     outliers = find_outliers(observations())
-    if any(stretch in outliers.spans for stretch in to_learn):
+    if any(segment in outliers.spans for segment in to_learn):
         # As many steps as the first time, so that one number of steps repeats both.
         again = Allowance(max(fitted.record.get("steps", 0) for fitted in predictors.fitted))
         clean = outliers.cut_from(to_learn)
@@ -252,13 +250,13 @@ def _fit_twice(
 
 
 def _steadied(
-    footage: Footage, view: View, steady: bool, stretches: Sequence[Stretch]
-) -> Iterator[tuple[Stretch, Frame]]:
-    for stretch, pairs in groupby(footage.frames(stretches), key=lambda pair: pair[0]):
+    footage: Footage, view: View, steady: bool, segments: Sequence[Segment]
+) -> Iterator[tuple[Segment, Frame]]:
+    for segment, pairs in groupby(footage.frames(segments), key=lambda pair: pair[0]):
         steadier = Steadier(footage.geometry, view, steady)
         for _, frame in pairs:
             if steadied := steadier.push(frame):
-                yield stretch, steadied
+                yield segment, steadied
 
 
 def _learner(kind: str) -> MakeLearner:

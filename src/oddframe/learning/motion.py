@@ -5,9 +5,9 @@ import numpy as np
 
 from oddframe.arrays import Array, Map
 from oddframe.footage.frame import Frame
-from oddframe.learning.base import Allowance, Job
+from oddframe.learning.base import Allowance, FitJob
 from oddframe.learning.routine import RoutineCounts
-from oddframe.learning.stretches import Stretch
+from oddframe.learning.segments import Segment
 from oddframe.predictors.base import Fitted
 from oddframe.predictors.flow import Flow
 from oddframe.predictors.imaging import blurred, rarity
@@ -23,7 +23,7 @@ SLOWEST_TOP_SPEED = 1.0  # points a second, for a camera that saw only twitches
 class MotionLearner:
     """Counts only, so that any amount of footage fits and a model can be extended."""
 
-    def __init__(self, settings: MotionSettings, job: Job) -> None:
+    def __init__(self, settings: MotionSettings, job: FitJob) -> None:
         self._flow = Flow(job.geometry)
         columns, rows = self._flow.size
         self._rate = job.geometry.rate
@@ -34,9 +34,9 @@ class MotionLearner:
         self._headings += earlier.get("headings", 0)
         self._routine = RoutineCounts(self._flow.size, earlier)
 
-    def observe(self, stretch: Stretch, frame: Frame) -> None:
+    def observe(self, segment: Segment, frame: Frame) -> None:
         movement = self._flow.push(frame)
-        self._routine.observe(stretch, frame, movement.moving if movement else None)
+        self._routine.observe(segment, frame, movement.moving if movement else None)
         if movement is None or movement is self._flow.at_rest:
             return
         speed, heading = speed_and_heading(movement.velocity)

@@ -9,10 +9,10 @@ from torch.nn import functional as F
 
 from oddframe.arrays import Array
 from oddframe.footage.frame import Frame
-from oddframe.learning.base import Allowance, Job
+from oddframe.learning.base import Allowance, FitJob
 from oddframe.learning.networks.patchgan import verdict_loss
 from oddframe.learning.networks.pix2pix import ACTIVATIONS, Discriminator, Generator
-from oddframe.learning.stretches import Stretch
+from oddframe.learning.segments import Segment
 from oddframe.learning.training import Course, adam, descend, export, start_from, train, weights_of
 from oddframe.learning.windows import Windows
 from oddframe.predictors.base import Fitted
@@ -33,7 +33,7 @@ LEAST_FLOW_RANGE = 1.0  # pixels a frame; in a still scene, noise must not fill 
 
 
 class MultiChannelLearner:
-    def __init__(self, settings: MultiChannelSettings, job: Job) -> None:
+    def __init__(self, settings: MultiChannelSettings, job: FitJob) -> None:
         self._settings, self._job = settings, job
         self._flow_extremes: list[tuple[float, float]] = []
         megabytes = 2000 if settings.side is None else 400
@@ -46,8 +46,8 @@ class MultiChannelLearner:
         self._flow_extremes += zip(-flow.min(axis=(1, 2, 3)), flow.max(axis=(1, 2, 3)), strict=True)
         return np.moveaxis(planes, 1, -1).astype(np.float16)
 
-    def observe(self, stretch: Stretch, frame: Frame) -> None:
-        self._windows.observe(stretch, frame)
+    def observe(self, segment: Segment, frame: Frame) -> None:
+        self._windows.observe(segment, frame)
 
     def fit(self, allowance: Allowance) -> Fitted:
         settings, training = self._settings, self._settings.training
@@ -87,7 +87,7 @@ class MultiChannelLearner:
 
     def _flow_range(self) -> Array:
         """The lowest and the highest flow of equation 4."""
-        if self._job.extend and self._job.earlier:  # Its held-back values are on that scale.
+        if self._job.extend and self._job.earlier:  # Its held-out values are on that scale.
             return self._job.earlier.arrays["flow_range"]
         reach = np.percentile(self._flow_extremes, 100 - WILD_PERCENT, axis=0)
         return np.maximum(HEADROOM * reach, LEAST_FLOW_RANGE) * [-1, 1]

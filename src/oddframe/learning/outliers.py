@@ -12,13 +12,13 @@ from oddframe.arrays import Array, runs
 from oddframe.detection.observer import Observation
 from oddframe.errors import FootageTooShort
 from oddframe.learning.base import moment
-from oddframe.learning.stretches import Stretch
+from oddframe.learning.segments import Segment
 from oddframe.predictors.multichannel import STREAMS
 
 SMOOTHED_FRAMES = 5  # a median, so that a key frame's jolt is no peak
-MOMENT_S = 3.0
+WINDOW_S = 3.0
 ACTIVE = 3  # times the error of the calmest moments
-HABIT = 12  # active moments; what happens so often is part of the camera's normal life
+SUPPRESSION = 12  # active moments; what happens so often is part of the camera's normal life
 WELL_CLEAR = 1.5
 LEAST_ERROR = 1e-5  # under a grey level
 MARGIN_S = 0.5
@@ -28,25 +28,25 @@ MOST_POINTS = 2000
 
 @dataclass(frozen=True)
 class Outliers:
-    spans: dict[Stretch, list[tuple[float, float]]]
+    spans: dict[Segment, list[tuple[float, float]]]
     curve: dict[str, Any]  # for the model's summary
 
     @property
     def dropped(self) -> list[dict[str, Any]]:
         return [
-            moment(stretch, start, end, "predicted far worse than the rest")
-            for stretch, spans in self.spans.items()
+            moment(segment, start, end, "predicted far worse than the rest")
+            for segment, spans in self.spans.items()
             for start, end in spans
         ]
 
-    def cut_from(self, stretches: Sequence[Stretch]) -> list[Stretch]:
+    def cut_from(self, segments: Sequence[Segment]) -> list[Segment]:
         parts = []
-        for stretch in stretches:
-            edges = [stretch.start, *np.ravel(self.spans.get(stretch, [])).tolist(), stretch.end]
+        for segment in segments:
+            edges = [segment.start, *np.ravel(self.spans.get(segment, [])).tolist(), segment.end]
             parts += [
-                replace(stretch, start=start, end=end)
+                replace(segment, start=start, end=end)
                 for start, end in zip(edges[::2], edges[1::2], strict=True)
-                if end - start >= SHORTEST_S or stretch not in self.spans
+                if end - start >= SHORTEST_S or segment not in self.spans
             ]
         if not parts:
             raise FootageTooShort(
@@ -63,17 +63,17 @@ def frame_error(observation: Observation) -> float | None:
     return None if observation.error is None else float(observation.error.mean())
 
 
-def find_outliers(observed: Iterable[tuple[Stretch, Observation]]) -> Outliers:
-    measured: dict[Stretch, tuple[Array, Array]] = {}
-    for stretch, pairs in groupby(observed, key=lambda pair: pair[0]):
+def find_outliers(observed: Iterable[tuple[Segment, Observation]]) -> Outliers:
+    measured: dict[Segment, tuple[Array, Array]] = {}
+    for segment, pairs in groupby(observed, key=lambda pair: pair[0]):
         rows = [(seen.seconds, e) for _, seen in pairs if (e := frame_error(seen)) is not None]
         if rows:
             seconds, errors = np.transpose(rows)
-            measured[stretch] = seconds, _smoothed(errors)
+            measured[segment] = seconds, _smoothed(errors)
     usual = usual_peak([peak for columns in measured.values() for peak in _peaks(*columns)])
     limit = max(WELL_CLEAR * usual, LEAST_ERROR)
     spans, curve, removed = {}, [np.empty(0)], [np.empty(0, bool)]
-    for stretch, (seconds, errors) in measured.items():
+    for segment, (seconds, errors) in measured.items():
         cut = np.zeros(len(errors), bool)
         # A peak goes with its slopes.
         for first, last in runs(errors > usual):
@@ -82,7 +82,7 @@ def find_outliers(observed: Iterable[tuple[Stretch, Observation]]) -> Outliers:
                     seconds <= seconds[last] + MARGIN_S
                 )
         if cut.any():
-            spans[stretch] = [(start, end + 1e-3) for start, end in seconds[runs(cut)].tolist()]
+            spans[segment] = [(start, end + 1e-3) for start, end in seconds[runs(cut)].tolist()]
         curve.append(errors)
         removed.append(cut)
     return Outliers(spans, _described(np.concatenate(curve), np.concatenate(removed), limit))
@@ -97,7 +97,7 @@ def usual_peak(peaks: Sequence[float]) -> float:
         return 0.0
     ranked = np.sort(peaks)[::-1]
     active = int((ranked > ACTIVE * np.percentile(ranked, 10)).sum())
-    doubtful = 2 + (active if active >= HABIT else len(ranked)) // 10
+    doubtful = 2 + (active if active >= SUPPRESSION else len(ranked)) // 10
     return float(ranked[min(doubtful, len(ranked) // 2)])
 
 
@@ -107,7 +107,7 @@ def _smoothed(errors: Array) -> Array:
 
 
 def _peaks(seconds: Array, errors: Array) -> list[float]:
-    firsts = np.unique((seconds - seconds[0]) // MOMENT_S, return_index=True)[1]
+    firsts = np.unique((seconds - seconds[0]) // WINDOW_S, return_index=True)[1]
     return np.maximum.reduceat(errors, firsts).tolist()
 
 

@@ -24,8 +24,8 @@ from torch.nn import functional as F
 from oddframe.arrays import Array
 from oddframe.errors import OddframeError, UsageError
 from oddframe.footage.frame import Frame, Geometry
-from oddframe.learning.base import Allowance, Job, MakeLearner
-from oddframe.learning.stretches import Stretch
+from oddframe.learning.base import Allowance, FitJob, MakeLearner
+from oddframe.learning.segments import Segment
 from oddframe.learning.training import Course, adam, as_tensor, descend, export, train
 from oddframe.learning.windows import Windows
 from oddframe.model.preset import Preset, first_complaint
@@ -130,7 +130,7 @@ def _blaming(file: str) -> Iterator[None]:
 
 class PluginLearner:
     def __init__(
-        self, network: type[nn.Module], file: str, settings: PluginSettings, job: Job
+        self, network: type[nn.Module], file: str, settings: PluginSettings, job: FitJob
     ) -> None:
         self._network, self._file, self._settings, self._job = network, file, settings, job
         self._shape = (1, settings.window, 3, job.geometry.height, job.geometry.width)
@@ -145,8 +145,8 @@ class PluginLearner:
                 f"{self._shape}; return the next frame, shaped {(1, *self._shape[2:])}."
             )
 
-    def observe(self, stretch: Stretch, frame: Frame) -> None:
-        self._windows.observe(stretch, frame)
+    def observe(self, segment: Segment, frame: Frame) -> None:
+        self._windows.observe(segment, frame)
 
     def fit(self, allowance: Allowance) -> Fitted:
         training = self._settings.training

@@ -7,7 +7,7 @@ import numpy as np
 
 from oddframe.arrays import Array, Map
 from oddframe.footage.frame import Frame
-from oddframe.learning.stretches import Stretch
+from oddframe.learning.segments import Segment
 from oddframe.predictors.imaging import blurred, rarity
 from oddframe.predictors.routine import LIGHT_SIZE, Seconds, cells_of
 
@@ -35,7 +35,7 @@ class RoutineCounts:
             (hour, date.fromordinal(day)) for hour, day in earlier.get("hour_days", ())
         }
 
-    def observe(self, stretch: Stretch, frame: Frame, moving: Map | None) -> None:
+    def observe(self, segment: Segment, frame: Frame, moving: Map | None) -> None:
         ended = self._seconds.push(frame, moving)
         if ended is None:
             return
@@ -47,7 +47,7 @@ class RoutineCounts:
             self._by_light = np.vstack([self._by_light, tally])
             if len(self._by_light) > LIGHTS_NOTED:
                 self._by_light = _merged(self._by_light, LIGHTS_NOTED // 2)
-        if ended.hour is not None and (clock := stretch.recording.clock(frame.seconds)):
+        if ended.hour is not None and (clock := segment.recording.clock(frame.seconds)):
             self._by_hour[ended.hour] += tally
             self._days.add((ended.hour, clock.date()))
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from oddframe.errors import OddframeError
-from oddframe.learning.base import Allowance, Job
+from oddframe.learning.base import Allowance, FitJob
 from oddframe.predictors.adversarial import Training
 
 WARM_UP_STEPS = 20
@@ -44,7 +44,7 @@ class Schedule:
         allowance: Allowance,
         windows: int,
         optimisers: Sequence[torch.optim.Optimizer],
-        job: Job,
+        job: FitJob,
     ) -> None:
         self._task, self._anneal, self._job = task, training.anneal, job
         self._groups = [(g, g["lr"]) for o in optimisers for g in o.param_groups]

@@ -7,10 +7,10 @@ from torch.nn import functional as F
 
 from oddframe.arrays import Array
 from oddframe.footage.frame import Frame
-from oddframe.learning.base import Allowance, Job
+from oddframe.learning.base import Allowance, FitJob
 from oddframe.learning.networks.patchgan import patchgan, verdict_loss
 from oddframe.learning.networks.stemgan import Decoder, Generator
-from oddframe.learning.stretches import Stretch
+from oddframe.learning.segments import Segment
 from oddframe.learning.training import (
     Course,
     adam,
@@ -26,11 +26,11 @@ from oddframe.predictors.base import Fitted
 from oddframe.predictors.imaging import resized
 from oddframe.predictors.stemgan import WINDOW, StemGanSettings
 
-FASTEST = 4  # times the true pace, of hurried samples
+FASTEST = 4  # times the true pace, of pseudo-anomalies
 
 
 class StemGanLearner:
-    def __init__(self, settings: StemGanSettings, job: Job) -> None:
+    def __init__(self, settings: StemGanSettings, job: FitJob) -> None:
         self._settings, self._job = settings, job
         self._size = settings.picture_size(job.geometry)
         megabytes = 600 if settings.side is None else 100
@@ -40,8 +40,8 @@ class StemGanLearner:
     def _pictures(self, frames: list[Frame]) -> Array:
         return np.stack([resized(frame.picture, self._size) for frame in frames])
 
-    def observe(self, stretch: Stretch, frame: Frame) -> None:
-        self._windows.observe(stretch, frame)
+    def observe(self, segment: Segment, frame: Frame) -> None:
+        self._windows.observe(segment, frame)
 
     def fit(self, allowance: Allowance) -> Fitted:
         settings, training = self._settings, self._settings.training

@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 from oddframe.arrays import Array, Flags
 from oddframe.detection.svm import DEGREES, Svm, to_unit_range
 from oddframe.errors import TableError
-from oddframe.evaluation.roc import auc, why_no_roc
+from oddframe.metrics.roc import auc, why_no_roc
 
 FOLDS = 5
 

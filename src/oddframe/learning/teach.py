@@ -10,13 +10,13 @@ from oddframe.arrays import Array, Flags, runs
 from oddframe.detection.calibration import blend
 from oddframe.detection.teaching import REACH, Teaching, features_of, looks_of
 from oddframe.errors import TableError, UsageError
-from oddframe.evaluation.evaluate import merged
-from oddframe.evaluation.events import event_figures
-from oddframe.evaluation.frames import frame_figures
-from oddframe.evaluation.gain import sure_gain
-from oddframe.evaluation.roc import why_no_roc
-from oddframe.evaluation.truth import LabelledClip, Truths, labelled_clips
 from oddframe.learning.svm import FOLDS, deal_folds, fit_svm
+from oddframe.metrics.evaluate import merged
+from oddframe.metrics.events import event_figures
+from oddframe.metrics.frames import frame_figures
+from oddframe.metrics.gain import sure_gain
+from oddframe.metrics.roc import why_no_roc
+from oddframe.metrics.truth import LabelledClip, Truths, labelled_clips
 from oddframe.model.trained import Trained
 from oddframe.progress import Progress
 from oddframe.results.scan import Scan, ScannedClip
@@ -119,7 +119,7 @@ def _frames_of(model: Trained, clips: Sequence[LabelledClip], sensitivity: float
         np.concatenate(levels).astype(float) / sensitivity,
         {
             name: np.concatenate([r.values.get(name, np.full(len(r), np.nan)) for r in readings])
-            for name in model.held_back.psnrs.dtype.names or ()
+            for name in model.held_out.psnrs.dtype.names or ()
         },
         np.concatenate(marks),
         np.concatenate([own.seconds for own in readings]),
@@ -195,10 +195,10 @@ def _distinct(levels: Array) -> Array:
 
 
 def _margin(model: Trained, teaching: Teaching) -> float:
-    """The alarm level stays that of the held-back footage: none of it may be raised above 1."""
-    held_back = model.held_back
-    levels = held_back.levels(model.calibration)
-    values = {name: held_back.psnrs[name] for name in teaching.values}
+    """The alarm level stays that of the held-out footage: none of it may be raised above 1."""
+    held_out = model.held_out
+    levels = held_out.levels(model.calibration)
+    values = {name: held_out.psnrs[name] for name in teaching.values}
     push, resemblance = teaching.verdicts(levels, values)
     # Those above the alarm already were left out of the calibration as not normal.
     scores = blend(levels)

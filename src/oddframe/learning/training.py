@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from oddframe.arrays import Array
 from oddframe.devices import LARGE_NETWORK
 from oddframe.errors import ModelError, OddframeError
-from oddframe.learning.base import Allowance, Job
+from oddframe.learning.base import Allowance, FitJob
 from oddframe.learning.checkpoint import Checkpoint
 from oddframe.learning.device import torch_device
 from oddframe.learning.schedule import Place, Schedule
@@ -39,7 +39,7 @@ class Course:
 
 
 def train(
-    course: Course, windows: Windows, count: int, allowance: Allowance, job: Job
+    course: Course, windows: Windows, count: int, allowance: Allowance, job: FitJob
 ) -> dict[str, Any]:
     """Train on `count` windows, from the checkpoint if there is one, and give the record."""
     large = sum(weight.numel() for weight in course.networks.parameters()) >= LARGE_NETWORK
@@ -109,7 +109,7 @@ def as_tensor(batch: Array) -> Tensor:
     return torch.from_numpy(batch).movedim(-1, -3) / 127.5 - 1
 
 
-def start_from(networks: nn.Module, job: Job) -> None:
+def start_from(networks: nn.Module, job: FitJob) -> None:
     """Lay the networks out for the fast kernels, with an earlier model's weights if any."""
     if job.earlier:
         try:

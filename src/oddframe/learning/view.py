@@ -10,24 +10,24 @@ import numpy as np
 from oddframe.arrays import Flags
 from oddframe.detection.view import View, blanked, clear_of_ignored, thumbnail
 from oddframe.errors import FootageError, UsageError
+from oddframe.footage.decoding.pictures import read_rgba
 from oddframe.footage.frame import Geometry
-from oddframe.footage.pictures import read_rgba
-from oddframe.learning.stretches import Footage, Stretch, blocks, sample, total_seconds
+from oddframe.learning.segments import Footage, Segment, blocks, sample, total_seconds
 from oddframe.predictors.imaging import texture
 
 GLIMPSES = 64
-FURTHER_LOOKS = 4
+FURTHER_REFERENCES = 4
 
 # x, y, width and height in fractions of the picture, or a picture that is white where ignored.
 Ignored = tuple[float, float, float, float] | Path
 
 
-def learn_view(footage: Footage, stretches: Sequence[Stretch], watched: Flags) -> View:
+def learn_view(footage: Footage, segments: Sequence[Segment], watched: Flags) -> View:
     glimpse_s = 1.5 / footage.geometry.rate
-    total_s = total_seconds(stretches)
+    total_s = total_seconds(segments)
     # Cut into more parts than are kept, so that `sample` has something to choose from.
     part_s = max(2 * glimpse_s, total_s / GLIMPSES / 4)
-    spread = sample(blocks(stretches, part_s), GLIMPSES * part_s, part_s)
+    spread = sample(blocks(segments, part_s), GLIMPSES * part_s, part_s)
     seen = [
         texture(thumbnail(blanked(frame, watched).grey, footage.geometry))
         for _, frame in footage.frames([replace(s, end=s.start + glimpse_s) for s in spread])
@@ -37,15 +37,18 @@ def learn_view(footage: Footage, stretches: Sequence[Stretch], watched: Flags) -
         raise FootageError(next(iter(footage.problems), "No frame of the footage could be read."))
     textures = np.stack(seen) * clear_of_ignored(watched, seen[0].shape[::-1])
     flat = textures.reshape(len(seen), -1)
-    looks = [np.median(textures, axis=0)]
+    references = [np.median(textures, axis=0)]
     # Each further look is the median around the glimpse that the looks so far explain worst,
     # among those that are like a few others: one odd glimpse is not how the camera looks.
     alike = np.array([np.square(flat - one).sum(axis=1).argsort()[:5] for one in flat])
     candidates = np.median(textures[alike], axis=1)
-    for _ in range(FURTHER_LOOKS):
-        misfit = np.min([np.square(candidates - look).mean(axis=(1, 2)) for look in looks], axis=0)
-        looks.append(candidates[misfit.argmax()])
-    return View(np.stack(looks), watched)
+    for _ in range(FURTHER_REFERENCES):
+        misfit = np.min(
+            [np.square(candidates - reference).mean(axis=(1, 2)) for reference in references],
+            axis=0,
+        )
+        references.append(candidates[misfit.argmax()])
+    return View(np.stack(references), watched)
 
 
 def watched_area(geometry: Geometry, ignored: Iterable[Ignored]) -> Flags:

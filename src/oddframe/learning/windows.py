@@ -15,8 +15,8 @@ from oddframe.arrays import Array, Picture
 from oddframe.errors import FootageTooShort
 from oddframe.footage.frame import Frame
 from oddframe.footage.prefetch import prefetched
-from oddframe.learning.base import Job
-from oddframe.learning.stretches import Stretch
+from oddframe.learning.base import FitJob
+from oddframe.learning.segments import Segment
 from oddframe.predictors.adversarial import Training
 from oddframe.predictors.imaging import resized
 
@@ -29,7 +29,7 @@ Prepare = Callable[[list[Frame]], Array]
 
 @dataclass(frozen=True)
 class _Run:
-    stretch: Stretch
+    segment: Segment
     planes: Array | None  # None when it is read again for each use
     seconds: list[float]
     change: Array  # (frames, rows, columns): how much each cell changed on the way to each frame
@@ -41,7 +41,7 @@ class Windows:
     """Keeps at most `megabytes` of runs, preferring those in which something happens."""
 
     def __init__(
-        self, training: Training, length: int, prepare: Prepare, job: Job, megabytes: int
+        self, training: Training, length: int, prepare: Prepare, job: FitJob, megabytes: int
     ) -> None:
         self._training, self._length, self._prepare, self._job = training, length, prepare, job
         self._bytes = megabytes * 2**20
@@ -49,17 +49,17 @@ class Windows:
         self._kept: list[tuple[float, int, _Run]] = []
         self._numbers = itertools.count()
         self._open: list[Frame] = []
-        self._stretch: Stretch | None = None
+        self._segment: Segment | None = None
         self._first = 0
         self._frame_bytes = 0
         self._size = (0, 0)
         self.digest = 0  # of every picture seen, by which a checkpoint knows its footage again
 
-    def observe(self, stretch: Stretch, frame: Frame) -> None:
+    def observe(self, segment: Segment, frame: Frame) -> None:
         self.digest = zlib.crc32(frame.picture.tobytes(), self.digest)
-        if frame.after_break or stretch != self._stretch:
+        if frame.after_break or segment != self._segment:
             self._close()
-            self._open, self._stretch, self._first = [], stretch, 0
+            self._open, self._segment, self._first = [], segment, 0
         self._open.append(frame)
         if len(self._open) == self._length - 1 + WINDOWS_IN_A_RUN:
             self._close()
@@ -68,7 +68,7 @@ class Windows:
 
     def _close(self) -> None:
         frames = self._open
-        if self._stretch is None or len(frames) < self._length:
+        if self._segment is None or len(frames) < self._length:
             return
         # Weighted reservoir sampling (Efraimidis and Spirakis).
         weight = 0.02 + np.mean([not frame.still for frame in frames[1:]])
@@ -81,7 +81,7 @@ class Windows:
         cells = (self._size[0] // CELL, self._size[1] // CELL)
         greys = [resized(frame.grey, self._size) for frame in frames]
         run = _Run(
-            self._stretch,
+            self._segment,
             planes if self._training.loading.cache else None,
             [frame.seconds for frame in frames],
             np.stack(
@@ -175,7 +175,7 @@ class Windows:
             return run.planes[start : start + self._length, rows, columns]
         times = run.seconds[start : start + self._length]
         frames = list(
-            self._job.read(replace(run.stretch, start=times[0] - 1e-3, end=times[-1] + 1e-3))
+            self._job.read(replace(run.segment, start=times[0] - 1e-3, end=times[-1] + 1e-3))
         )
         frames = (frames + frames[-1:] * self._length)[: self._length]
         return self._prepare(frames)[:, rows, columns]

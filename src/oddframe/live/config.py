@@ -25,8 +25,8 @@ from pydantic import (
 )
 
 from oddframe.errors import OddframeError, TableError
-from oddframe.footage.address import HIDDEN, Address, without_logins
-from oddframe.footage.certificates import parse_certificate
+from oddframe.footage.streams.address import HIDDEN, Address, without_logins
+from oddframe.footage.streams.certificates import parse_certificate
 from oddframe.model.preset import built_in_presets
 from oddframe.predictors.base import Settings
 from oddframe.yaml_files import read_yaml

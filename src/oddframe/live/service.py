@@ -13,14 +13,14 @@ from fastapi import FastAPI
 
 from oddframe.errors import OddframeError
 from oddframe.live.alerts import Sender, destinations
-from oddframe.live.camera import Camera
-from oddframe.live.clerk import Clerk
-from oddframe.live.clips import ClipWriter
+from oddframe.live.cameras.camera import Camera
+from oddframe.live.cameras.clips import ClipWriter
+from oddframe.live.cameras.status import CameraStatus
 from oddframe.live.config import Config
-from oddframe.live.housekeeping import Housekeeping
-from oddframe.live.status import CameraStatus
 from oddframe.live.store import Store
+from oddframe.live.store.housekeeping import Housekeeping
 from oddframe.live.store.store import Change
+from oddframe.live.store.write_queue import WriteQueue
 from oddframe.live.upkeep import Upkeep
 from oddframe.live.web import create_app
 
@@ -54,20 +54,28 @@ class Service:
                 Store(config.store, destinations(config), config.alerts.cooldown_s)
             )
             listener = running.enter_context(_listening(config))
-            upkeep, clerk = Upkeep(config, store), Clerk(store)
-            self.cameras = {n: CameraStatus(n, upkeep.keeper(n)) for n in config.cameras}
+            upkeep, write_queue = Upkeep(config, store), WriteQueue(store)
+            self.cameras = {n: CameraStatus(n, upkeep.manager(n)) for n in config.cameras}
             self._ignored = {name: store.settings(name).ignored for name in config.cameras}
             self._sender = Sender(config, store, self.cameras)
             store.listen(self._store_changed)
-            clips = ClipWriter(clerk, config.retention)
+            clips = ClipWriter(write_queue, config.retention)
             cameras = _Cameras(
-                Camera(status, config, clerk, clips.add, self._sender.wake)
+                Camera(status, config, write_queue, clips.add, self._sender.wake)
                 for status in self.cameras.values()
             )
             pages = _Pages(create_app(config, store, self.cameras), listener)
-            housekeeping = Housekeeping(clerk, config.retention)
+            housekeeping = Housekeeping(write_queue, config.retention)
             # Each is stopped before those that it hands work to.
-            parts: list[_Part] = [self._sender, clerk, upkeep, clips, housekeeping, cameras, pages]
+            parts: list[_Part] = [
+                self._sender,
+                write_queue,
+                upkeep,
+                clips,
+                housekeeping,
+                cameras,
+                pages,
+            ]
             for part in parts:
                 part.start()
                 running.callback(part.stop)
@@ -83,7 +91,7 @@ class Service:
             ignored = self.store.settings(camera).ignored
             if change == "mark" or (change == "settings" and ignored != self._ignored[camera]):
                 self._ignored[camera] = ignored
-                self.cameras[camera].keeper.marks_changed()
+                self.cameras[camera].manager.marks_changed()
 
 
 class _Cameras:

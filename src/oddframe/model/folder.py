@@ -14,9 +14,9 @@ from pydantic import BaseModel, Field, StringConstraints, ValidationError, creat
 
 from oddframe import folders
 from oddframe.arrays import Array
-from oddframe.detection.budget import Trial
+from oddframe.detection.budget import BlockMaxima
 from oddframe.detection.calibration import Calibration
-from oddframe.detection.held_back import HeldBack
+from oddframe.detection.held_out import HeldOut
 from oddframe.detection.teaching import Teaching
 from oddframe.detection.view import View
 from oddframe.errors import ModelError
@@ -26,6 +26,7 @@ from oddframe.model.trained import Predictors, Trained
 from oddframe.predictors.base import Fitted, Settings
 
 FORMAT = 1
+_STORED_AS = {"references": "looks", "segments": "stretches"}  # where a key is not its field's name
 LARGEST_MODEL = 4 * 2**30
 _LARGEST_MANIFEST = 100 * 2**20
 
@@ -64,7 +65,7 @@ class _Summary(BaseModel):
     clips: int
     seconds: float
     learned_seconds: float
-    held_back_seconds: float
+    held_out_seconds: float
     budget: float = Field(gt=0)
     false_events_a_day: float
     source: _Source
@@ -120,7 +121,7 @@ def fingerprint(model: Trained) -> str:
     # A default of 1 is read back as 1.0, and saving must not make a model another.
     described = json.loads(json.dumps(describe(model)), parse_int=float)
     digest = hashlib.sha256(json.dumps(described).encode())
-    for array in [*vars(predictors.view).values(), model.calibration.forgiven]:
+    for array in [*vars(predictors.view).values(), model.calibration.offsets]:
         digest.update(array.tobytes())
     for fitted in predictors.fitted:
         for content in [
@@ -144,14 +145,14 @@ def _index(model: Trained, files: Mapping[str, bytes]) -> dict[str, Any]:
 def _contents(model: Trained) -> dict[str, bytes]:
     predictors = model.predictors
     files = {
-        "view.npz": _packed(vars(predictors.view)),
+        "view.npz": _packed(_as_stored(vars(predictors.view))),
         "calibration.npz": _packed(
-            {"forgiven": model.calibration.forgiven, "power": model.calibration.power}
+            {"forgiven": model.calibration.offsets, "power": model.calibration.power}
         ),
-        "held-back.npz": _packed(vars(model.held_back)),
+        "held-back.npz": _packed(_as_stored(vars(model.held_out))),
     }
-    if model.trial:
-        files["trial.npz"] = _packed(vars(model.trial))
+    if model.maxima:
+        files["trial.npz"] = _packed(vars(model.maxima))
     if model.teaching:
         files["teaching.npz"] = _packed(model.teaching.to_arrays())
     for stem, fitted in zip(_stems(predictors.preset), predictors.fitted, strict=True):
@@ -161,6 +162,15 @@ def _contents(model: Trained) -> dict[str, bytes]:
         if fitted.weights:
             files[f"{stem}.safetensors"] = fitted.weights
     return files
+
+
+def _as_stored(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {_STORED_AS.get(name, name): value for name, value in fields.items()}
+
+
+def _as_fields(content: bytes) -> dict[str, Any]:
+    names = {stored: name for name, stored in _STORED_AS.items()}
+    return {names.get(stored, stored): array for stored, array in _unpacked(content).items()}
 
 
 def _stems(preset: Preset) -> list[str]:
@@ -242,12 +252,12 @@ def _assemble(index: _Index, files: Mapping[str, bytes]) -> Trained:
     if not (rare > typical).all() or not {*names} <= {c.name for c in index.settings.channels}:
         raise ValueError("its calibration does not fit its channels")
     arrays = _unpacked(files["calibration.npz"])
-    held_back = _unpacked(files["held-back.npz"])
-    trial = _unpacked(files["trial.npz"]) if "trial.npz" in files else None
+    held_out = _as_fields(files["held-back.npz"])
+    maxima = _unpacked(files["trial.npz"]) if "trial.npz" in files else None
     taught = files.get("teaching.npz")
     geometry = Geometry(**index.geometry.model_dump())
     return Trained(
-        Predictors(index.settings, geometry, View(**_unpacked(files["view.npz"])), fitted),
+        Predictors(index.settings, geometry, View(**_as_fields(files["view.npz"])), fitted),
         Calibration(
             names,
             arrays["forgiven"],
@@ -257,10 +267,10 @@ def _assemble(index: _Index, files: Mapping[str, bytes]) -> Trained:
             index.calibration.alarm,
             {str(k): v for k, v in index.calibration.camera.items()},
         ),
-        HeldBack(tuple(held_back.pop("names").tolist()), **held_back),
+        HeldOut(tuple(held_out.pop("names").tolist()), **held_out),
         index.summary,
         Teaching.from_arrays(_unpacked(taught), len(names)) if taught else None,
-        Trial(tuple(trial.pop("names").tolist()), **trial) if trial else None,
+        BlockMaxima(tuple(maxima.pop("names").tolist()), **maxima) if maxima else None,
     )
 
 

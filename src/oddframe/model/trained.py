@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from oddframe.arrays import Array
-from oddframe.detection import habit
-from oddframe.detection.budget import Trial, supported_rate
+from oddframe.detection import suppression as suppression
+from oddframe.detection.budget import BlockMaxima, supported_rate
 from oddframe.detection.calibration import Calibration
 from oddframe.detection.detector import Detector, Scale
 from oddframe.detection.fitting import RARE_PERCENTILE, calibrate
-from oddframe.detection.held_back import HeldBack
-from oddframe.detection.marks import Marks, Pardoner
+from oddframe.detection.held_out import HeldOut
+from oddframe.detection.marks import MarkFilter, Marks
 from oddframe.detection.observer import Observer
 from oddframe.detection.readings import Readings
 from oddframe.detection.teaching import Teaching
@@ -24,7 +24,7 @@ from oddframe.events.builder import EventBuilder, Rules
 from oddframe.events.updates import Findings
 from oddframe.footage.coverage import Coverage
 from oddframe.footage.frame import Geometry
-from oddframe.footage.recordings import Recording
+from oddframe.footage.recorders.recordings import Recording
 from oddframe.model.preset import Preset
 from oddframe.predictors.base import Channel, Fitted, Network
 from oddframe.predictors.runtime import check_device, open_network
@@ -48,7 +48,7 @@ class Predictors:
     def lead_in_s(self) -> float:
         """A reading depends on no more of the recording before it than this."""
         longest = max(predictor.lead_in_s for predictor in self.preset.predictors)
-        return longest + habit.LEAD_IN_S + 5
+        return longest + suppression.WARM_UP_S + 5
 
     def observer(self) -> Observer:
         started = [
@@ -76,16 +76,16 @@ class Predictors:
 class Trained:
     predictors: Predictors
     calibration: Calibration
-    held_back: HeldBack
+    held_out: HeldOut
     summary: dict[str, Any] = field(default_factory=dict)  # of the footage and of the run
     teaching: Teaching | None = None  # from an operator's labels
-    trial: Trial | None = None  # where hours of footage were held back
+    maxima: BlockMaxima | None = None  # where hours of footage were held out
     marks: Marks | None = None  # a live camera's, which are kept in its store
 
     @property
-    def wary(self) -> bool:
+    def debounce(self) -> bool:
         """Whether it is held to a budget, which brief alarms would use up."""
-        return self.trial is not None
+        return self.maxima is not None
 
     def on(self, device: Device) -> "Trained":
         check_device(device)
@@ -95,23 +95,25 @@ class Trained:
         """As learning would have set it with only these channels."""
         rate, budget = self.predictors.geometry.rate, self.summary.get("budget", 0.0)
         return calibrate(
-            self.held_back, channels, rate, trial=self.trial, budget=budget
+            self.held_out, channels, rate, maxima=self.maxima, budget=budget
         ).calibration
 
-    def held_to(self, budget: float, trial: Trial) -> "Trained":
+    def held_to(self, budget: float, maxima: BlockMaxima) -> "Trained":
         """With its alarm set from what a model like it made of far more footage.
 
-        What is rare in its own held-back footage stays so, in case it is the noisier of the two.
+        What is rare in its own held-out footage stays so, in case it is the noisier of the two.
         """
         channels, rate = self.predictors.preset.channels, self.predictors.geometry.rate
         calibration, _ = calibrate(
-            self.held_back, channels, rate, trial=trial, budget=budget, percentile=RARE_PERCENTILE
+            self.held_out, channels, rate, maxima=maxima, budget=budget, percentile=RARE_PERCENTILE
         )
         supported = {
-            "held_back_seconds": round(trial.seconds, 1),
-            "false_events_a_day": round(supported_rate(budget, trial.seconds), 2),
+            "held_back_seconds": round(maxima.seconds, 1),
+            "false_events_a_day": round(supported_rate(budget, maxima.seconds), 2),
         }
-        return replace(self, calibration=calibration, trial=trial, summary=self.summary | supported)
+        return replace(
+            self, calibration=calibration, maxima=maxima, summary=self.summary | supported
+        )
 
     def for_recording(self, recording: Recording) -> "Trained":
         """The model that judges this recording. Only `find` has one for each."""
@@ -123,10 +125,10 @@ class Trained:
     def scale(self, sensitivity: float = 1.0) -> Scale:
         """For a detector of this model, or of any other that has the same `predictors`."""
         geometry, channels = self.predictors.geometry, self.predictors.preset.channels
-        pardoner = None
+        mark_filter = None
         if self.marks:
-            pardoner = Pardoner(self.marks, geometry, channels, self.calibration, sensitivity)
-        return Scale(self.calibration, sensitivity, self.teaching, pardoner)
+            mark_filter = MarkFilter(self.marks, geometry, channels, self.calibration, sensitivity)
+        return Scale(self.calibration, sensitivity, self.teaching, mark_filter)
 
     def event_rules(self, size: tuple[int, int] | None = None) -> Rules:
         """For footage whose pictures are this wide and high, or else of the model's own size."""
@@ -135,7 +137,7 @@ class Trained:
         # A sub-stream that has to be enlarged is soft for good, and would never be watched.
         if size[0] < geometry.width or size[1] < geometry.height:
             usual = usual | {"sharpness": 0.0}
-        return Rules(self.predictors.preset.channels, usual, geometry.rate, size, self.wary)
+        return Rules(self.predictors.preset.channels, usual, geometry.rate, size, self.debounce)
 
     def findings(self, name: str, pieces: Iterable[Readings], coverage: Coverage) -> Findings:
         """The events, unnumbered, and the notices in the readings of one recording."""

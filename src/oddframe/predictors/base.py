@@ -35,8 +35,8 @@ class Channel:
     margin: float = 1.0
     # Above 1, it counts for still less below the alarm: weak signs of it are everyday life.
     power: float = 1.0
-    # This share of each place's usual top value is forgiven there, as for a screen or a tree.
-    forgiven: float = 0.0
+    # This share of each place's usual top value is taken off there, as for a screen or a tree.
+    offset_share: float = 0.0
     # It speaks up to this long after the thing that it is about.
     late_s: float = 0.0
     # Means nothing once the camera looks somewhere else.

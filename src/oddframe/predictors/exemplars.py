@@ -34,7 +34,7 @@ _CHANNELS = {
         "an unfamiliar object",
         floor=0.5,
         margin=1.15,
-        forgiven=0.3,
+        offset_share=0.3,
         needs_view=True,
         vague=True,
     ),

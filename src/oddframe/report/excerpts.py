@@ -14,7 +14,7 @@ from oddframe.detection.findings import Box, Event
 from oddframe.detection.readings import Readings
 from oddframe.footage.coverage import Coverage
 from oddframe.footage.frame import Frame, Geometry
-from oddframe.footage.recording_reader import RecordingReader
+from oddframe.footage.recorders.recording_reader import RecordingReader
 from oddframe.progress import Progress
 from oddframe.report.pictures import display_size, resized, write_jpeg
 from oddframe.report.reel import Highlight

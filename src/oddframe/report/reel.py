@@ -14,7 +14,7 @@ import numpy as np
 
 from oddframe.arrays import Picture
 from oddframe.detection.findings import Event
-from oddframe.footage.remux import Remuxer
+from oddframe.footage.writing.remux import Remuxer
 from oddframe.report import wording
 from oddframe.report.video import Encoder
 

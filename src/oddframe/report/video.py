@@ -11,8 +11,8 @@ import av
 
 from oddframe.arrays import Picture
 from oddframe.errors import FootageError
-from oddframe.footage.muxer import Muxer
-from oddframe.footage.remux import AacSound
+from oddframe.footage.writing.muxer import Muxer
+from oddframe.footage.writing.remux import AacSound
 
 _TICK = Fraction(1, 90_000)
 _BT601 = 6  # FFmpeg converts RGB with this matrix; untagged, a browser would assume another

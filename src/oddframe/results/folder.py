@@ -54,7 +54,7 @@ class _Listed:
     repeated: float
     jumps: bool
     gone: bool
-    stamp: str
+    cache_key: str
     readings: list[tuple[BundleName, NonNegativeInt, NonNegativeInt]]  # with first row and stop
     maps: list[str]
     outdated: bool = False
@@ -202,7 +202,7 @@ def _describe_storage(clip: ScannedClip, stored: Sequence[Rows]) -> dict[str, An
         "jumps": clip.jumps,
         "content": clip.content,
         # Readings that were changed in memory are no longer what scanning gives.
-        "stamp": "" if clip.stored is None else clip.stamp,
+        "stamp": "" if clip.stored is None else clip.cache_key,
         "readings": [(rows.bundle.name, rows.start, rows.stop) for rows in stored],
         "maps": stored[0].bundle.map_names if stored else [],
     }
@@ -248,7 +248,7 @@ def _read_clips(entries: list[dict[str, Any]], folder: Path) -> Iterator[Scanned
             listed.repeated,
             listed.jumps,
             listed.gone,
-            listed.stamp,
+            listed.cache_key,
             listed.outdated,
             listed.content,
         )

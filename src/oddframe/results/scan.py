@@ -14,7 +14,7 @@ from oddframe.errors import UsageError
 from oddframe.footage.clips import Clip
 from oddframe.footage.clock import later
 from oddframe.footage.coverage import Coverage
-from oddframe.footage.recordings import Part, Recording
+from oddframe.footage.recorders.recordings import Part, Recording
 from oddframe.results.bundles import Bundle, Rows
 from oddframe.results.ids import new_id
 
@@ -53,7 +53,7 @@ class ScannedClip:
     repeated: float = 0.0
     jumps: bool = False
     gone: bool = False  # The file was deleted after it was scanned.
-    stamp: str = ""  # changes with the file, the model and the settings
+    cache_key: str = ""  # changes with the file, the model and the settings
     outdated: bool = False  # An earlier model, or other settings, scanned it while it was there.
     content: str = ""  # a digest by which the file is known again wherever it is; not in format 1
     carried: bool = False  # This run was not given it, and only keeps its results. Not stored.

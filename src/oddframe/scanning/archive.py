@@ -9,15 +9,16 @@ from typing import Any
 
 from oddframe.detection.findings import Notice
 from oddframe.errors import FootageError, UsageError
-from oddframe.footage.cameras import by_camera
 from oddframe.footage.clips import Clip
-from oddframe.footage.recordings import Recording, join
+from oddframe.footage.recorders.cameras import by_camera
+from oddframe.footage.recorders.recordings import Recording, join
 from oddframe.footage.selection import Selection
 from oddframe.model.trained import Trained
 from oddframe.progress import Progress
 from oddframe.report.wording import counted
 from oddframe.results.scan import Scan, ScannedClip
 from oddframe.scanning import batch
+from oddframe.scanning.cache_keys import BROKE_OFF, CacheKeys
 from oddframe.scanning.earlier import Earlier
 from oddframe.scanning.findings import assemble
 from oddframe.scanning.growing import Watch
@@ -27,7 +28,6 @@ from oddframe.scanning.pieces import Scanner
 from oddframe.scanning.settings import ScanSettings
 from oddframe.scanning.spool import Spool
 from oddframe.scanning.staleness import stale_notices
-from oddframe.scanning.stamps import BROKE_OFF, Stamps
 from oddframe.workers import Workers
 
 
@@ -57,13 +57,13 @@ def scan_archive(
 
     The result has all the earlier clips, but `earlier.merge_events` has yet to add their events.
     """
-    settings, stamps = request.settings, Stamps(models, request.settings)
-    earlier.mark_outdated(stamps if request.reuse else None, request.model)
+    settings, cache_keys = request.settings, CacheKeys(models, request.settings)
+    earlier.mark_outdated(cache_keys if request.reuse else None, request.model)
     listed, selection = _in_reach(models, request, earlier)
     waiting = [clip for clip in listed if clip.unfinished]
     clips = [clip for clip in listed if not clip.unfinished]
     earlier.check_mendable(clips)
-    watch, keys = Watch(clips), {clip.name: stamps.of(clip) for clip in clips}
+    watch, keys = Watch(clips), {clip.name: cache_keys.of(clip) for clip in clips}
     others = {c.name: c for c in earlier.neighbours(listed, models if request.reuse else ())}
     finished = earlier.finished(clips, keys) | others
 
@@ -77,7 +77,7 @@ def scan_archive(
         lead_in_s = models[recording.camera].predictors.lead_in_s
         for name in earlier.after_new_files(recording, keys, lead_in_s):
             if name in others:  # The next scan that is given it will read it again.
-                others[name].stamp = others[name].stamp.removesuffix(BROKE_OFF) + BROKE_OFF
+                others[name].cache_key = others[name].cache_key.removesuffix(BROKE_OFF) + BROKE_OFF
             else:
                 finished.pop(name, None)
     if len(finished) < count:

@@ -9,17 +9,17 @@ from pathlib import Path
 
 from oddframe.footage.clips import Clip
 from oddframe.footage.coverage import Coverage, Problem
-from oddframe.footage.recordings import Part, Recording
+from oddframe.footage.recorders.recordings import Part, Recording
 from oddframe.model.trained import Trained
 from oddframe.predictors.runtime import wants_gpu
 from oddframe.progress import SILENT, Progress
 from oddframe.results.bundles import Rows
 from oddframe.results.scan import ScannedClip
-from oddframe.scanning.jobs import TAIL_S, Job, Share, plan
+from oddframe.scanning.cache_keys import BROKE_OFF, content_to_keep
+from oddframe.scanning.jobs import TAIL_S, ScanJob, Share, plan
 from oddframe.scanning.pieces import Scanner
 from oddframe.scanning.settings import ScanSettings
 from oddframe.scanning.spool import Kept, Spool, may_mend, together
-from oddframe.scanning.stamps import BROKE_OFF, content_to_keep
 from oddframe.workers import Processes, Threads, Workers
 
 MOST_THREADS = 4  # beyond it, they only queue for the interpreter
@@ -38,7 +38,7 @@ def scan_recordings(
     workers: Workers | None,
     progress: Progress,
 ) -> list[ScannedClip]:
-    """`keys` has the clips' stamps, and `finished` the clips of an earlier scan that still hold."""
+    """`keys` has the clips' cache keys, and `finished` the clips of an earlier scan that still hold."""
     wanted = [(r, _wanted(r, keys, finished, scanner.settings)) for r in recordings]
     left = [
         (recording, [(p, part) for p, share in shares for part in spool.missing(share)])
@@ -57,12 +57,12 @@ def scan_recordings(
 
 
 def run_jobs(
-    scanner: Scanner, jobs: Sequence[Job], spool: Spool, workers: Workers, progress: Progress
+    scanner: Scanner, jobs: Sequence[ScanJob], spool: Spool, workers: Workers, progress: Progress
 ) -> None:
     total_s = sum(job.seconds for job in jobs)
     progress.start("Scanning", total_s or None)
     # Handing over a task costs more than a very short job does.
-    tasks: list[list[Job]] = []
+    tasks: list[list[ScanJob]] = []
     filled_s, least_s = math.inf, min(_LEAST_TASK_S, total_s / workers.count / 8)
     for job in jobs:
         if filled_s >= least_s:
@@ -85,7 +85,7 @@ def scan_span(
 ) -> ScannedClip:
     """A few seconds of a clip by themselves. Maps go to files whose names begin with `spool`."""
     scanner = Scanner({clip.camera: model}, settings, spool.parent)
-    (piece,) = scanner([Job.alone(clip, Share(spool.name, start_s, end_s))], SILENT.advance)
+    (piece,) = scanner([ScanJob.alone(clip, Share(spool.name, start_s, end_s))], SILENT.advance)
     return ScannedClip(clip.name, clip.path, piece.coverage, piece.readings, piece.maps)
 
 
@@ -118,10 +118,10 @@ def _wanted(
 
 
 def _ending(clip: ScannedClip) -> Share:
-    return Share(f"{clip.stamp}-ending", max(0.0, clip.coverage.seconds - TAIL_S))
+    return Share(f"{clip.cache_key}-ending", max(0.0, clip.coverage.seconds - TAIL_S))
 
 
-def _local_workers(scanner: Scanner, jobs: Sequence[Job]) -> Workers:
+def _local_workers(scanner: Scanner, jobs: Sequence[ScanJob]) -> Workers:
     models = scanner.models
     frames = sum(j.seconds * models[j.recording.camera].predictors.geometry.rate for j in jobs)
     # Threads share one copy of a network on a GPU, and their calls to it share a batch.
@@ -178,7 +178,7 @@ def _scanned(
         part.repeated,
         part.jumps,
         gone=bool(earlier and earlier.gone),
-        stamp=earlier.stamp if earlier else key + BROKE_OFF * may_mend(coverage),
+        cache_key=earlier.cache_key if earlier else key + BROKE_OFF * may_mend(coverage),
         outdated=bool(earlier and earlier.outdated),
         content=earlier.content if earlier else content_to_keep(clip),
         carried=bool(earlier and earlier.carried),

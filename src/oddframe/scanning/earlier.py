@@ -11,15 +11,15 @@ from typing import Any
 from oddframe.detection.findings import Notice
 from oddframe.footage.clips import Clip
 from oddframe.footage.coverage import Problem
-from oddframe.footage.recordings import Recording
+from oddframe.footage.recorders.recordings import Recording
 from oddframe.footage.s3 import S3Path, exists
 from oddframe.footage.selection import Selection
 from oddframe.progress import Progress
 from oddframe.results.scan import Scan, ScannedClip
+from oddframe.scanning.cache_keys import BROKE_OFF, CacheKeys, content_of, content_to_keep
 from oddframe.scanning.merging import merged_events, renamed
 from oddframe.scanning.opening import Opened, open_earlier, refusal
 from oddframe.scanning.pairing import free_name, is_same_footage, numbered_name, paired
-from oddframe.scanning.stamps import BROKE_OFF, Stamps, content_of, content_to_keep
 
 _SHORTER = Problem("The file holds less than when it was scanned; those results are kept.")
 
@@ -38,7 +38,7 @@ class Earlier:
         opened = open_earlier(folder, replacing) if folder else None
         self._opened = opened or Opened(Scan([], []))
         self._scan = scan = self._opened.scan
-        self._stamps = {(clip.path, clip.stamp) for clip in scan.clips}
+        self._cache_keys = {(clip.path, clip.cache_key) for clip in scan.clips}
         self._clips = {clip.name: clip for clip in scan.clips}
         self._damaged = {id(clip) for clip in self._opened.damaged}
         self._judged_anew: set[str] = set()  # by another model, or with other settings
@@ -62,18 +62,18 @@ class Earlier:
             selection, since=since, until=until and scan.until and max(until, scan.until)
         )
 
-    def mark_outdated(self, stamps: Stamps | None, model: Mapping[str, Any]) -> None:
-        """`model` is the new scan's account of it. With no `stamps`, nothing is up to date."""
+    def mark_outdated(self, cache_keys: CacheKeys | None, model: Mapping[str, Any]) -> None:
+        """`model` is the new scan's account of it. With no `cache_keys`, nothing is up to date."""
 
         def fingerprint(account: Mapping[str, Any], camera: str) -> object:
             return account.get("cameras", {}).get(camera, account).get("fingerprint")
 
         for clip in self._clips.values():
-            if stamps and clip.camera in stamps.cameras:
-                clip.outdated = stamps.is_outdated(clip.camera, clip.stamp)
+            if cache_keys and clip.camera in cache_keys.cameras:
+                clip.outdated = cache_keys.is_outdated(clip.camera, clip.cache_key)
             else:
                 then, now = (fingerprint(m, clip.camera) for m in (self._scan.model, model))
-                clip.outdated |= not stamps or then != now
+                clip.outdated |= not cache_keys or then != now
 
     def unlisted(self, roots: Sequence[Path]) -> list[ScannedClip]:
         """Notes which of the others are gone, and gives those that are still under the roots."""
@@ -109,11 +109,16 @@ class Earlier:
             )
 
     def finished(self, clips: Sequence[Clip], keys: Mapping[str, str]) -> dict[str, ScannedClip]:
-        """By name: those whose stamp is still the one in `keys`."""
+        """By name: those whose cache key is still the one in `keys`."""
         found = {}
         for clip in clips:
             old = self._clips.get(clip.name)
-            if old and self._is_usable(old) and not old.outdated and old.stamp == keys[clip.name]:
+            if (
+                old
+                and self._is_usable(old)
+                and not old.outdated
+                and old.cache_key == keys[clip.name]
+            ):
                 old.gone, old.content = False, old.content or content_to_keep(clip)
                 found[clip.name] = old
         return found
@@ -145,7 +150,7 @@ class Earlier:
         reach_s = -math.inf
         for part in recording.parts:
             key, path = keys.get(part.clip.name), part.clip.path.absolute()
-            if key and not {(path, key), (path, key + BROKE_OFF)} & self._stamps:
+            if key and not {(path, key), (path, key + BROKE_OFF)} & self._cache_keys:
                 reach_s = part.end + lead_in_s
             elif part.begin < reach_s:
                 yield part.clip.name
@@ -175,8 +180,10 @@ class Earlier:
         if not old.gone:
             problems = *old.coverage.problems, *(new.coverage.problems or [_SHORTER])
             old.coverage.problems = list(dict.fromkeys(problems))
-            old.stamp = (old.stamp if old.outdated else new.stamp).removesuffix(BROKE_OFF)
-            old.stamp += BROKE_OFF
+            old.cache_key = (old.cache_key if old.outdated else new.cache_key).removesuffix(
+                BROKE_OFF
+            )
+            old.cache_key += BROKE_OFF
         return old
 
     def with_the_rest(self, clips: Sequence[ScannedClip]) -> list[ScannedClip]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from oddframe.detection.findings import Event
 from oddframe.events.summary import highest_channel
-from oddframe.footage.recording_reader import RecordingReader
+from oddframe.footage.recorders.recording_reader import RecordingReader
 from oddframe.model.trained import Trained
 from oddframe.report.pictures import Explanation, by_rarity
 from oddframe.results.scan import Scan

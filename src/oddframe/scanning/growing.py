@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from oddframe.footage.clips import Clip
-from oddframe.footage.container import lacks_its_end
+from oddframe.footage.decoding.container import lacks_its_end
 from oddframe.results.scan import ScannedClip
-from oddframe.scanning.stamps import state
+from oddframe.scanning.cache_keys import state
 
 FRESH_S = 120.0  # since it was last written to
 LAG_S = 900.0  # A recorder writes a frame sooner than this after filming it.

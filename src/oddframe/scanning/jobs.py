@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from oddframe.detection.observer import LOOK_AHEAD_S
 from oddframe.footage.clips import Clip
-from oddframe.footage.recordings import Part, Recording
+from oddframe.footage.recorders.recordings import Part, Recording
 
 TAIL_S = LOOK_AHEAD_S + 0.1  # read beyond a job's end, for its last readings
 LONGEST_JOB_S = 3 * 3600
@@ -24,7 +24,7 @@ class Share(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Job:
+class ScanJob:
     recording: Recording  # only the files that are read
     shares: dict[int, Share]  # by position in it
     start_s: float  # where reading begins, in the recording's time
@@ -48,13 +48,13 @@ _Run = list[tuple[int, Share]]
 
 def plan(
     wanted: Sequence[tuple[Recording, _Run]], lead_in_s: Mapping[str, float], ways: int
-) -> list[Job]:
+) -> list[ScanJob]:
     """Jobs for `ways` workers. `lead_in_s` is by camera. With no ways, nothing is cut."""
     total_s = sum(_seconds(r.parts[p], share) for r, shares in wanted for p, share in shares)
     jobs = []
     for recording, shares in wanted:
         lead_s = lead_in_s[recording.camera]
-        # Each cut costs a lead-in.
+        # Each cut costs a warm-up.
         length_s = max(min(total_s / ways, LONGEST_JOB_S), 2 * lead_s) if ways else math.inf
         for run in _runs(recording, shares, lead_s):
             jobs += [_job(recording, cut, lead_s) for cut in _cut(recording, run, length_s)]
@@ -66,7 +66,7 @@ def _seconds(part: Part, share: Share) -> float:
 
 
 def _runs(recording: Recording, shares: _Run, lead_s: float) -> Iterator[_Run]:
-    """Reading on through finished footage costs no more than a new lead-in, if it is as short."""
+    """Reading on through finished footage costs no more than a new warm-up, if it is as short."""
     run: _Run = []
     for position, share in shares:
         if run:
@@ -104,7 +104,7 @@ def _cut(recording: Recording, run: _Run, length_s: float) -> Iterator[_Run]:
     yield taken
 
 
-def _job(recording: Recording, run: _Run, lead_s: float) -> Job:
+def _job(recording: Recording, run: _Run, lead_s: float) -> ScanJob:
     parts = recording.parts
     start_s = max(parts[0].offset, parts[run[0][0]].offset + run[0][1].start - lead_s)
     first = min(run[0][0], recording.position(start_s))
@@ -113,7 +113,7 @@ def _job(recording: Recording, run: _Run, lead_s: float) -> Job:
         last, last_s = last + 1, parts[last + 1].repeated + TAIL_S
     shares = {position - first: share for position, share in run}
     read = tuple(map(_anywhere, parts[first : last + 1]))
-    return Job(Recording(read, recording.name), shares, start_s, last_s)
+    return ScanJob(Recording(read, recording.name), shares, start_s, last_s)
 
 
 def _anywhere(part: Part) -> Part:

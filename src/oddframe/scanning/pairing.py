@@ -10,8 +10,8 @@ from oddframe.footage.clips import Clip
 from oddframe.footage.recorders.naming import as_text
 from oddframe.footage.s3 import exists
 from oddframe.results.scan import ScannedClip
+from oddframe.scanning.cache_keys import content_of, is_unchanged
 from oddframe.scanning.jobs import TAIL_S
-from oddframe.scanning.stamps import content_of, is_unchanged
 
 
 def paired(clips: Sequence[Clip], earlier: Sequence[ScannedClip]) -> dict[str, ScannedClip]:
@@ -25,7 +25,7 @@ def paired(clips: Sequence[Clip], earlier: Sequence[ScannedClip]) -> dict[str, S
             by_sign[_sign(old.source)].append(old)
 
     def unchanged(clip: Clip) -> Iterator[ScannedClip]:
-        return (old for old in by_path[clip.path.absolute()] if is_unchanged(clip, old.stamp))
+        return (old for old in by_path[clip.path.absolute()] if is_unchanged(clip, old.cache_key))
 
     def copied(clip: Clip) -> Iterator[ScannedClip]:
         if any(by_content) and (content := content_of(clip)):
@@ -49,7 +49,7 @@ def paired(clips: Sequence[Clip], earlier: Sequence[ScannedClip]) -> dict[str, S
 
 def is_same_footage(old: ScannedClip, new: ScannedClip) -> bool:
     """Also where one is only the start of the other. A doubt is a no, which keeps both."""
-    if old.content == new.content != "" or is_unchanged(new.source, old.stamp):
+    if old.content == new.content != "" or is_unchanged(new.source, old.cache_key):
         return True
     if not old.content and old.start and _sign(old.source) == _sign(new.source):
         return old.coverage.frames == new.coverage.frames or _begin_alike(old, new)

@@ -6,7 +6,7 @@ from statistics import median
 
 from oddframe.footage.clips import Clip
 from oddframe.footage.clock import later
-from oddframe.footage.recordings import JOINED_WITHIN_S
+from oddframe.footage.recorders.recordings import JOINED_WITHIN_S
 from oddframe.footage.selection import Selection
 from oddframe.results.scan import Period, Scan, ScannedClip, fixed
 

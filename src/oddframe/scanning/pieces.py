@@ -17,9 +17,9 @@ from oddframe.arrays import Array, Map
 from oddframe.detection.readings import Collector, Reading, Readings
 from oddframe.footage.coverage import Coverage
 from oddframe.footage.prefetch import prefetched
-from oddframe.footage.recording_reader import RecordingReader
+from oddframe.footage.recorders.recording_reader import RecordingReader
 from oddframe.model.trained import Trained
-from oddframe.scanning.jobs import Job, Share
+from oddframe.scanning.jobs import ScanJob, Share
 from oddframe.scanning.settings import ScanSettings
 from oddframe.workers import Advance
 
@@ -35,7 +35,7 @@ class Scanner:
     spool: Path | None = None  # a folder for maps, which are too large for memory
     threads: int = 0  # for decoding
 
-    def __call__(self, jobs: Sequence[Job], advance: Advance) -> Iterator["Piece"]:
+    def __call__(self, jobs: Sequence[ScanJob], advance: Advance) -> Iterator["Piece"]:
         cv2.setNumThreads(1)  # Pictures this small cost more to share out than to work on.
         for job in jobs:
             model = self.models[job.recording.camera].for_recording(job.recording)
@@ -65,7 +65,7 @@ class Piece:
 
 
 def _readings(
-    model: Trained, reader: RecordingReader, job: Job, settings: ScanSettings
+    model: Trained, reader: RecordingReader, job: ScanJob, settings: ScanSettings
 ) -> Iterator[tuple[int, float, Reading]]:
     """Each with its file's position, and its time in that file."""
     detector = model.detector(sensitivity=settings.sensitivity, maps=settings.maps)
@@ -80,10 +80,10 @@ def _readings(
 
 
 class _Sorter:
-    """Drops the readings of the lead-in and the tail, and gathers the rest by file."""
+    """Drops the readings of the warm-up and the tail, and gathers the rest by file."""
 
     def __init__(
-        self, job: Job, coverages: dict[int, Coverage], spool: Path | None, advance: Advance
+        self, job: ScanJob, coverages: dict[int, Coverage], spool: Path | None, advance: Advance
     ) -> None:
         self._shares = deque(job.shares.items())  # what is left of them
         self._coverages, self._spool, self._advance = coverages, spool, advance

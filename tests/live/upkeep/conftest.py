@@ -32,7 +32,7 @@ def site_with(tmp_path):
 
     yield make
     for site in sites:
-        site.keeper.close()
+        site.manager.close()
         site.store.close()
 
 

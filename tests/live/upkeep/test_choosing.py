@@ -1,9 +1,9 @@
 from pathlib import Path
 
 from oddframe.live.upkeep.choosing import divide, irregular
-from oddframe.live.upkeep.sample import Piece
+from oddframe.live.upkeep.sample import StoredSegment
 
-HOURLY = [Piece(Path(f"{hour}.mp4"), 3600.0 * hour, 60, 1) for hour in range(96)]
+HOURLY = [StoredSegment(Path(f"{hour}.mp4"), 3600.0 * hour, 60, 1) for hour in range(96)]
 
 
 def test_nights_that_the_model_does_not_know_are_normal_and_a_covered_noon_is_not():

@@ -6,31 +6,31 @@ import numpy as np
 import pytest
 from upkept import DAY, HOUR, frames_of, walkway
 
-from oddframe.detection.budget import MOMENT_S
+from oddframe.detection.budget import BLOCK_S
 from oddframe.detection.readings import Reading
-from oddframe.live.clerk import Clerk
-from oddframe.live.status import CameraStatus
+from oddframe.live.cameras.status import CameraStatus
+from oddframe.live.cameras.watcher import Watcher
+from oddframe.live.store.write_queue import WriteQueue
 from oddframe.live.upkeep import refit as refitting
 from oddframe.live.upkeep.experience import DAYS_KEPT, Experience
 from oddframe.live.upkeep.schedule import wait_s
-from oddframe.live.watcher import Watcher
 
-MOMENTS_A_DAY = DAY // MOMENT_S
+BLOCKS_A_DAY = DAY // BLOCK_S
 RUNNER = walkway(seed=1, incident="runner")
 
 
-def moment(speed, at):
-    """Readings and their times, as few as make one moment."""
-    for seconds in np.linspace(at, at + MOMENT_S, 20):
+def block(speed, at):
+    """Readings and their times, as few as make one block."""
+    for seconds in np.linspace(at, at + BLOCK_S, 20):
         yield Reading(0, seconds, 0.0, {}, {}, (), unscaled=np.array([speed, 0.0])), seconds
 
 
-def watch(site, speeds, every=MOMENT_S + 0.1):
-    """A moment for each, in which the channel `speed` has that value. Gives their span."""
+def watch(site, speeds, every=BLOCK_S + 0.1):
+    """A block for each, in which the channel `speed` has that value. Gives their span."""
     began = site.now
     for speed in speeds:
-        for reading, at in moment(speed, site.now):
-            site.keeper.note(site.keeper.model, reading, at)
+        for reading, at in block(speed, site.now):
+            site.manager.note(site.manager.model, reading, at)
         site.now += every
     return began, site.now
 
@@ -50,20 +50,20 @@ def alarming(model):
 
 def due_in_two_days(site):
     site.live(5, every=10 * HOUR)
-    return site.keeper.due
+    return site.manager.due
 
 
 def refitted(site):
     site.live(2, every=HOUR)
-    assert site.keeper.refit().accepted
-    return site.keeper.model
+    assert site.manager.refit().accepted
+    return site.manager.model
 
 
 @pytest.fixture
 def site(site_with, own_model, monkeypatch):
     """Refits learn the operator's model again, for a budget that five hours support."""
     site = site_with(own_model)
-    given = site.keeper.model
+    given = site.manager.model
     monkeypatch.setattr(refitting, "_learn", lambda *_: given)
     monkeypatch.setattr(refitting, "_trouble", lambda *_: {})
     return site
@@ -71,12 +71,12 @@ def site(site_with, own_model, monkeypatch):
 
 def test_a_refit_holds_the_camera_to_its_budget_and_a_runner_still_alerts(site):
     def speeds(days, seed):
-        return 1.2 + np.random.default_rng(seed).exponential(0.12, days * MOMENTS_A_DAY)
+        return 1.2 + np.random.default_rng(seed).exponential(0.12, days * BLOCKS_A_DAY)
 
     def rate(model):
         return (speeds(100, seed=1) > alarming(model)).sum() / 100
 
-    assert rate(site.keeper.model) > 20
+    assert rate(site.manager.model) > 20
     watch(site, speeds(2, seed=0))
     site.restart()
     model = refitted(site)
@@ -117,13 +117,13 @@ def test_marking_what_raised_the_alarm_brings_it_down_again(site, unchecked):
     assert alarming(refitted(site)) > 3.9
     mark(site, start, end, "unusual")
     site.live(5, every=HOUR)
-    assert site.keeper.due
+    assert site.manager.due
     assert alarming(refitted(site)) == pytest.approx(1.7, abs=0.1)
 
 
 def test_an_alarm_that_would_make_the_camera_deaf_is_not_used(site):
     a_day(site, 50.0)
-    assert not refitted(site).wary
+    assert not refitted(site).debounce
     assert "higher alarm was not used" in site.in_use().note
     assert site.alerts(RUNNER)
     assert due_in_two_days(site)
@@ -155,14 +155,14 @@ def test_one_calm_night_does_not_take_the_place_of_a_whole_day(site, unchecked):
 def test_what_a_model_made_of_its_first_night_is_not_used(site_with, unchecked):
     site = site_with()
     site.live(3, every=0)
-    site.keeper.refit()
-    experience = Experience(site.folder / "models/1/experience", site.keeper.model)
-    for at in site.now + (MOMENT_S + 1) * np.arange(120):
-        for reading, now in moment(4.0, at):
+    site.manager.refit()
+    experience = Experience(site.folder / "models/1/experience", site.manager.model)
+    for at in site.now + (BLOCK_S + 1) * np.arange(120):
+        for reading, now in block(4.0, at):
             experience.note(replace(reading, unscaled=reading.unscaled[:1]), now)
     site.now += 7 * HOUR
-    assert experience.trial(0, site.now).seconds > 5 * HOUR
-    assert not refitted(site).wary
+    assert experience.maxima(0, site.now).seconds > 5 * HOUR
+    assert not refitted(site).debounce
 
 
 def test_peaks_from_before_an_area_was_ignored_are_not_used_even_after_rolling_back(
@@ -171,8 +171,8 @@ def test_peaks_from_before_an_area_was_ignored_are_not_used_even_after_rolling_b
     a_day(site, 4.0)
     refitted(site)
     site.draw((0, 0, 1, 0.1))
-    site.keeper.roll_back()
-    assert not refitted(site).wary
+    site.manager.roll_back()
+    assert not refitted(site).debounce
 
 
 def test_the_config_sets_the_budget_of_a_refit(site_with, own_model, unchecked):
@@ -183,43 +183,43 @@ def test_the_config_sets_the_budget_of_a_refit(site_with, own_model, unchecked):
 
 
 def test_its_files_are_bounded_and_outlive_a_write_that_was_cut_short(site, tmp_path):
-    experience = Experience(tmp_path / "kept", site.keeper.model)
+    experience = Experience(tmp_path / "kept", site.manager.model)
     for day in range(20_000, 20_020):
         for at in day * DAY, day * DAY + HOUR:
-            for reading, now in moment(2.0, at):
+            for reading, now in block(2.0, at):
                 experience.note(reading, now)
             with max((tmp_path / "kept").iterdir()).open("ab") as file:
                 file.write(b"half")
-    assert experience.trial(0, np.inf).peaks[:, 0, 0].tolist() == [2.0] * 2 * DAYS_KEPT
+    assert experience.maxima(0, np.inf).peaks[:, 0, 0].tolist() == [2.0] * 2 * DAYS_KEPT
 
 
 def test_a_watched_camera_leaves_the_values_that_its_scores_came_from(site):
-    model = site.keeper.model
-    status = CameraStatus("drive", site.keeper)
-    watcher, scores = Watcher(status, Clerk(site.store), []), []
+    model = site.manager.model
+    status = CameraStatus("drive", site.manager)
+    watcher, scores = Watcher(status, WriteQueue(site.store), []), []
     for frame in frames_of(walkway(14, seed=1, incident="runner")):
         watcher.push(frame, site.now + frame.seconds, lambda: RUNNER[0])
         scores.append(status.score or 0)
-    site.keeper.close()
-    trial = Experience(site.folder / "models/1/experience", model).trial(0, np.inf)
-    (peak,) = trial.scores(model.calibration) / model.calibration.alarm
+    site.manager.close()
+    maxima = Experience(site.folder / "models/1/experience", model).maxima(0, np.inf)
+    (peak,) = maxima.scores(model.calibration) / model.calibration.alarm
     assert 1 < peak == pytest.approx(max(scores), rel=0.2)
 
 
 def test_a_camera_on_its_first_day_holds_alerts_back(site_with, monkeypatch):
     site = site_with()
     site.live(3, every=0)
-    site.keeper.refit()
+    site.manager.refit()
     monkeypatch.setattr(site.store.outbox, "destinations", ("hook",))
     monkeypatch.setattr(site.store, "_cooldown_s", 0)
     for _ in range(10):
         site.store.add_event("drive", site.now, site.now, 50, site.now, "faster than usual here")
-    clerk = Clerk(site.store)
-    watcher = Watcher(CameraStatus("drive", site.keeper), clerk, [])
+    write_queue = WriteQueue(site.store)
+    watcher = Watcher(CameraStatus("drive", site.manager), write_queue, [])
     for frame in frames_of(RUNNER):
         watcher.push(frame, site.now + frame.seconds, lambda: RUNNER[0])
-    clerk.start()
-    clerk.stop()
+    write_queue.start()
+    write_queue.stop()
     assert site.store.events()[0].suppressed == "still learning"
 
 

@@ -20,18 +20,18 @@ def test_an_event_marked_normal_stops_alerting_and_another_kind_still_alerts(sit
 
 def begin(site, pictures):
     """Shows pictures until just after their event has begun, and gives the rest."""
-    ((start, end),) = events_in(site.keeper.model, pictures)
+    ((start, end),) = events_in(site.manager.model, pictures)
     shown = round((start + 0.6) * FPS)
     began = site.show(pictures[:shown], HOUR)
     event = site.store.add_event("drive", began + start, site.now, 2.0, site.now, "fast")
-    site.keeper.keep_for_marks(event.id, event.start)
+    site.manager.keep_for_marks(event.id, event.start)
     return event, pictures[shown:], began + end
 
 
 def finish(site, event, end):
     site.store.update_event(event.id, end, event.peak, event.start, event.reason)
-    site.keeper.keep_for_marks(event.id, event.start, end)
-    site.keeper.apply_marks()
+    site.manager.keep_for_marks(event.id, event.start, end)
+    site.manager.apply_marks()
 
 
 @pytest.mark.parametrize("segment_s", [60, 1.5])
@@ -39,7 +39,7 @@ def test_a_mark_pressed_early_covers_the_whole_event(site, monkeypatch, segment_
     monkeypatch.setattr(episodes, "SEGMENT_S", segment_s)
     event, rest, end = begin(site, RUNNER)
     site.mark(event.id, "normal")
-    assert "Marks without effect" not in site.keeper.progress.message
+    assert "Marks without effect" not in site.manager.progress.message
     site.show(rest)
     finish(site, event, end)
     assert not site.alerts(ANOTHER_RUNNER)
@@ -51,23 +51,23 @@ def test_a_mark_covers_what_follows_when_the_event_resumes(site):
     finish(site, event, site.now)
     site.mark(event.id, "normal")
     assert site.alerts(ANOTHER_RUNNER)
-    site.keeper.keep_for_marks(event.id, event.start)
+    site.manager.keep_for_marks(event.id, event.start)
     site.show(rest)
     finish(site, event, end)
     assert not site.alerts(ANOTHER_RUNNER)
 
 
-def test_a_mark_pardons_neither_the_other_direction_nor_a_far_higher_speed(site):
+def test_a_mark_suppresses_neither_the_other_direction_nor_a_far_higher_speed(site):
     site.event(RUNNER, "normal")
     assert site.alerts(ANOTHER_RUNNER[::-1])
     assert site.alerts(walkway(seed=2, incident="runner", pace=1.6))
 
 
 def test_a_mark_reaches_a_running_detector_and_can_be_taken_back(site):
-    event, model = site.event(RUNNER), site.keeper.model
+    event, model = site.event(RUNNER), site.manager.model
     running = model.detector()
     site.mark(event, "normal")
-    assert site.keeper.model is model
+    assert site.manager.model is model
     assert not events_in(model, ANOTHER_RUNNER, running)
     site.mark(event, None)
     assert site.alerts(ANOTHER_RUNNER)
@@ -86,7 +86,7 @@ def test_marks_outlive_a_restart_and_a_refit(site, unchecked):
     site.restart()
     assert not site.alerts(ANOTHER_RUNNER)
     site.live(3)
-    assert site.keeper.refit().accepted
+    assert site.manager.refit().accepted
     assert not site.alerts(ANOTHER_RUNNER)
     assert site.alerts(SCATTER)
 
@@ -95,7 +95,7 @@ def test_a_mark_whose_frames_are_gone_is_reported(site):
     event = site.event(RUNNER)
     shutil.rmtree(site.folder / "events" / event)
     site.mark(event, "normal")
-    assert "Marks without effect" in site.keeper.progress.message
+    assert "Marks without effect" in site.manager.progress.message
 
 
 def test_only_unmarked_events_make_room(site_with, own_model):
@@ -109,7 +109,7 @@ def test_only_unmarked_events_make_room(site_with, own_model):
 def test_the_frames_of_an_unmarked_event_go_when_the_event_does(site):
     site.event(RUNNER)
     site.show(RUNNER[:1], after=31 * DAY)
-    site.keeper.apply_marks()
+    site.manager.apply_marks()
     assert not list((site.folder / "events").iterdir())
 
 

@@ -19,9 +19,9 @@ def upkeep(site_with):
     site = site_with()
     site.live(3, every=0)
     upkeep = Upkeep(site.config, site.store)
-    site.keeper = upkeep.keeper("drive")
-    site.keeper.geometry(SOURCE)
-    site.keeper.offer(frames_of(RUNNER)[0], time.time())
+    site.manager = upkeep.manager("drive")
+    site.manager.geometry(SOURCE)
+    site.manager.offer(frames_of(RUNNER)[0], time.time())
     others = set(multiprocessing.active_children())
     upkeep.start()
     (learner,) = until(lambda: set(multiprocessing.active_children()) - others)
@@ -34,9 +34,9 @@ def test_a_camera_is_learned_at_low_priority_and_marks_are_applied_in_the_backgr
     if os.name == "posix":
         lower = min(19, os.nice(0) + process.NICENESS)
         until(lambda: os.getpriority(os.PRIO_PROCESS, learner.pid) == lower, PATIENCE_S)
-    model = until(lambda: site.keeper.model, PATIENCE_S)
+    model = until(lambda: site.manager.model, PATIENCE_S)
     site.store.mark(site.event(RUNNER), "normal")
-    site.keeper.marks_changed()
+    site.manager.marks_changed()
     until(lambda: len(model.marks.known[0]))
     assert not events_in(model, RUNNER)
 
@@ -46,7 +46,7 @@ def test_stopping_ends_the_learning_and_keeps_what_was_gathered(upkeep):
     upkeep.stop()
     assert not learner.is_alive()
     site.restart()
-    assert site.keeper.progress.state == "learning"
+    assert site.manager.progress.state == "learning"
 
 
 def test_the_server_side_loads_no_pytorch():

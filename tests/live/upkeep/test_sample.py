@@ -16,8 +16,8 @@ GEOMETRY = Geometry(32, 32, 1)
 NOISE = np.random.default_rng(0).integers(0, 256, (4, 32, 32, 3), np.uint8)
 
 
-def sample_in(folder, takes=24, most_bytes=1e9, free_bytes=0):
-    return Sample(folder / "drive", ZONE, Rhythm(4, takes), most_bytes, free_bytes)
+def sample_in(folder, segments=24, most_bytes=1e9, free_bytes=0):
+    return Sample(folder / "drive", ZONE, Rhythm(4, segments), most_bytes, free_bytes)
 
 
 def show(sample, at, wanted_s=0):
@@ -29,7 +29,7 @@ def hours_of(sample):
     return Counter(datetime.fromtimestamp(piece.start, ZONE).hour for piece in sample.pieces)
 
 
-def test_a_take_is_read_back_bit_for_bit_with_its_camera_and_clock(tmp_path):
+def test_a_segment_is_read_back_bit_for_bit_with_its_camera_and_clock(tmp_path):
     show(sample_in(tmp_path), MIDNIGHT + 0.25)
     (clip,) = find_clips([tmp_path])
     assert (clip.camera, clip.start.timestamp()) == ("drive", MIDNIGHT + 0.25)

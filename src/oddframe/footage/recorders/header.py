@@ -8,7 +8,7 @@ from pathlib import Path
 import av
 
 from oddframe.errors import FootageError
-from oddframe.footage.container import open_video, stated_duration
+from oddframe.footage.decoding.container import open_video, stated_duration
 
 # A clock that was never set starts in 1904, 1970, 1980, 2000 or 2001.
 _EARLIEST = datetime(2002, 1, 1, tzinfo=UTC)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
-from oddframe.live.status import CameraStatus
+from oddframe.live.cameras.status import CameraStatus
 from oddframe.live.store import CameraSettings
 
 LONGEST_SNOOZE_MINUTES = 7 * 24 * 60

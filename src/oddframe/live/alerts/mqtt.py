@@ -15,8 +15,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 from oddframe.live.alerts import home_assistant
 from oddframe.live.alerts.destination import TIMEOUT_S, Destination, Undelivered
 from oddframe.live.alerts.messages import Message
+from oddframe.live.cameras.status import CameraStatus
 from oddframe.live.config import Mqtt
-from oddframe.live.status import CameraStatus
 from oddframe.live.store import Store, StoreError
 
 log = logging.getLogger(__name__)

@@ -10,8 +10,8 @@ from oddframe.live.alerts import mqtt
 from oddframe.live.alerts.destination import Destination, Refused, Undelivered
 from oddframe.live.alerts.messages import Message, message_of, site_of
 from oddframe.live.alerts.webhook import Webhook
+from oddframe.live.cameras.status import CameraStatus
 from oddframe.live.config import Config, is_loopback
-from oddframe.live.status import CameraStatus
 from oddframe.live.store import Alert, Store, StoreError
 
 log = logging.getLogger(__name__)

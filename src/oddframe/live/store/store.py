@@ -163,9 +163,9 @@ class Store:
                 "ongoing = ?, picture_bytes = coalesce(?, picture_bytes) WHERE id = ?",
                 (end, peak, peak_time, reason, seen.boxes, ongoing, picture_bytes, event_id),
             )
-            held_back = limit in (COOL_DOWN, STILL_LEARNING) and before["mark"] != "normal"
+            held_out = limit in (COOL_DOWN, STILL_LEARNING) and before["mark"] != "normal"
             learning = limit == STILL_LEARNING
-            if freed := held_back and not self._why_no_alert(connection, camera, seen, learning):
+            if freed := held_out and not self._why_no_alert(connection, camera, seen, learning):
                 sql = "UPDATE events SET suppressed = NULL, raised = ? WHERE id = ?"
                 connection.execute(sql, (time.time(), event_id))
                 self.outbox.post(connection, "new", camera, event_id, peak, reason)
@@ -262,10 +262,10 @@ class Store:
 
     def alert_lasting_notices(self) -> None:
         """A camera that fails for good during a cool-down or a snooze is reported afterwards."""
-        held_back = self.database.read(
+        held_out = self.database.read(
             "SELECT id, camera, kind FROM notices WHERE end ISNULL AND suppressed NOTNULL"
         )
-        for name, camera, kind in held_back:
+        for name, camera, kind in held_out:
             with self.database.transaction() as connection:
                 if self._why_no_notice(connection, camera, kind):
                     continue

@@ -1,7 +1,7 @@
 """Keeping each live camera's model up to date: first learning, refits, and the operator's marks."""
 
-from oddframe.live.upkeep.keeper import Keeper, Learning
+from oddframe.live.upkeep.manager import Learning, ModelManager
+from oddframe.live.upkeep.registry import Version
 from oddframe.live.upkeep.rounds import Upkeep
-from oddframe.live.upkeep.versions import Version
 
-__all__ = ["Keeper", "Learning", "Upkeep", "Version"]
+__all__ = ["Learning", "ModelManager", "Upkeep", "Version"]

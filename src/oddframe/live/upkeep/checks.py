@@ -9,18 +9,18 @@ import numpy as np
 from oddframe.arrays import Flags
 from oddframe.detection.findings import Event
 from oddframe.detection.readings import Collector
-from oddframe.footage.capture import timed_clip
 from oddframe.footage.frame import Frame
 from oddframe.footage.reader import Reader
+from oddframe.footage.streams.capture import timed_clip
 from oddframe.live.upkeep.episodes import Episode
-from oddframe.live.upkeep.sample import Piece
+from oddframe.live.upkeep.sample import StoredSegment
 from oddframe.model.trained import Trained
 from oddframe.progress import Progress
 
 UNUSUAL_TRIED = 20
 # An older event is of another season, and a marginal one must not hold up refits for ever.
 UNUSUAL_FOR_S = 30 * 86400.0
-_PLANTED_TAKES = 3
+_PLANTED_SEGMENTS = 3
 # Where people pass close to the lens, a quiet model knows an intruder only by its going on.
 _PLANTED_S = 15.0
 _CROSSINGS_S = (4.0, 3.0, 2.0)  # of the picture's width
@@ -46,7 +46,7 @@ def watch(
     return Seen(found.events, {notice.kind for notice in found.notices} - {"lighting"})
 
 
-def reader_of(piece: Piece, model: Trained, end_s: float | None = None) -> Reader:
+def reader_of(piece: StoredSegment, model: Trained, end_s: float | None = None) -> Reader:
     return Reader(timed_clip(piece.path), model.predictors.geometry, end_s=end_s, threads=1)
 
 
@@ -54,7 +54,7 @@ class Comparison:
     """Both models on the same footage, from which the new one has not learned."""
 
     def __init__(
-        self, old: Trained, new: Trained, recent: Sequence[Piece], sensitivity: float
+        self, old: Trained, new: Trained, recent: Sequence[StoredSegment], sensitivity: float
     ) -> None:
         self._old, self._new, self._recent, self._sensitivity = old, new, recent, sensitivity
         self.account = ""  # of one that went well
@@ -74,7 +74,7 @@ class Comparison:
         )
         if sum(bool(seen.trouble) for seen in new) > sum(bool(seen.trouble) for seen in old):
             return "it took recent footage for trouble with the camera"
-        before, after = (sum(len(seen.events) for seen in takes) for takes in (old, new))
+        before, after = (sum(len(seen.events) for seen in segments) for segments in (old, new))
         minutes = sum(piece.seconds for piece in self._recent) / 60
         self.account = (
             f"Events in {minutes:.2g} min of recent footage: {after}, "
@@ -89,7 +89,7 @@ class Comparison:
 
     def _deaf(self) -> str | None:
         watched = self._old.predictors.view.watched & self._new.predictors.view.watched
-        trials = [(p, s) for p in self._recent[-_PLANTED_TAKES:] for s in _CROSSINGS_S]
+        trials = [(p, s) for p in self._recent[-_PLANTED_SEGMENTS:] for s in _CROSSINGS_S]
 
         def found(model: Trained) -> int:
             count = 0

@@ -1,12 +1,12 @@
-"""Which takes of the sample are normal footage, and which of those are kept for the checks."""
+"""Which segments of the sample are normal footage, and which of those are kept for the checks."""
 
 from collections.abc import Collection, Mapping, Sequence
 
 from oddframe.footage.clock import DAY_S
 from oddframe.live.upkeep.episodes import Episode
-from oddframe.live.upkeep.sample import Piece
+from oddframe.live.upkeep.sample import StoredSegment
 
-MOST_CHECKED = 12  # takes
+MOST_CHECKED = 12  # segments
 NEW_VIEW_AFTER_S = 2 * DAY_S
 _SAME_TIME_S = 2 * 3600.0
 
@@ -16,17 +16,21 @@ def touches(start: float, end: float, episode: Episode) -> bool:
     return start < last and end > first
 
 
-def apart_from_unusual(pieces: Sequence[Piece], marked: Sequence[Episode]) -> list[Piece]:
+def apart_from_unusual(
+    pieces: Sequence[StoredSegment], marked: Sequence[Episode]
+) -> list[StoredSegment]:
     unusual = [episode for episode in marked if episode.mark == "unusual"]
     return [p for p in pieces if not any(touches(p.start, p.end, one) for one in unusual)]
 
 
-def irregular(pieces: Sequence[Piece], trouble: Mapping[Piece, Collection[str]]) -> list[Piece]:
-    """The takes with camera trouble, less those whose look comes and goes with the time of day.
+def irregular(
+    pieces: Sequence[StoredSegment], trouble: Mapping[StoredSegment, Collection[str]]
+) -> list[StoredSegment]:
+    """The segments with camera trouble, less those whose look comes and goes with the time of day.
 
     To a model that has only seen the day, the night is a covered lens or another view.
     """
-    spells: dict[Piece, int] = {}
+    spells: dict[StoredSegment, int] = {}
     spell = 0
     for piece in pieces:
         if trouble.get(piece):
@@ -34,7 +38,7 @@ def irregular(pieces: Sequence[Piece], trouble: Mapping[Piece, Collection[str]])
         else:
             spell += 1
 
-    def recurs(piece: Piece) -> bool:
+    def recurs(piece: StoredSegment) -> bool:
         gaps = (
             abs(other.start - piece.start) for other in spells if spells[other] != spells[piece]
         )
@@ -46,21 +50,23 @@ def irregular(pieces: Sequence[Piece], trouble: Mapping[Piece, Collection[str]])
 
 
 def unbroken_trouble(
-    pieces: Sequence[Piece], trouble: Mapping[Piece, Collection[str]]
-) -> list[Piece]:
-    """The takes since the camera last showed what its model knows."""
+    pieces: Sequence[StoredSegment], trouble: Mapping[StoredSegment, Collection[str]]
+) -> list[StoredSegment]:
+    """The segments since the camera last showed what its model knows."""
     known = [number for number, piece in enumerate(pieces) if not trouble.get(piece)]
     return list(pieces[max(known, default=-1) + 1 :])
 
 
-def is_new_view(pieces: Sequence[Piece], trouble: Mapping[Piece, Collection[str]]) -> bool:
-    """Whether such takes are of a camera that was turned for good, or of lasting snow."""
+def is_new_view(
+    pieces: Sequence[StoredSegment], trouble: Mapping[StoredSegment, Collection[str]]
+) -> bool:
+    """Whether such segments are of a camera that was turned for good, or of lasting snow."""
     blind = sum(bool({"covered", "frozen"} & set(trouble[piece])) for piece in pieces)
     lasting = bool(pieces) and pieces[-1].start - pieces[0].start >= NEW_VIEW_AFTER_S
     return lasting and blind < 0.75 * len(pieces)
 
 
-def divide(pieces: Sequence[Piece]) -> tuple[list[Piece], list[Piece]]:
+def divide(pieces: Sequence[StoredSegment]) -> tuple[list[StoredSegment], list[StoredSegment]]:
     """To learn from, and to check on: every other one of the latest, so that both have today."""
     count = min(MOST_CHECKED, max(1, len(pieces) // 6))
     checked = list(pieces[::-2][:count])[::-1]

@@ -13,9 +13,9 @@ import av
 import numpy as np
 
 from oddframe.arrays import Array, Picture
-from oddframe.footage.capture import UNFINISHED, start_of, timed_clip, timed_name
 from oddframe.footage.frame import Frame
 from oddframe.footage.reader import Reader
+from oddframe.footage.streams.capture import UNFINISHED, start_of, timed_clip, timed_name
 from oddframe.learning.accept import sightings_in
 from oddframe.live.store import Mark
 from oddframe.model.trained import Trained

@@ -5,34 +5,34 @@ import time
 from pathlib import Path
 
 from oddframe import api
-from oddframe.live.upkeep.versions import Shelf
+from oddframe.live.upkeep.registry import ModelRegistry
 from oddframe.model.folder import read_model
 from oddframe.model.trained import Trained
 
 
-def take_in(folder: Path | None, shelf: Shelf) -> None:
+def take_in(folder: Path | None, registry: ModelRegistry) -> None:
     """As a copy, so that their folder is only ever read. One that has changed is new."""
     if folder is None or _is_vacant(folder):
         return
     model = read_model(folder)
-    if (digest := _digest(folder)) == shelf.state.given:
+    if (digest := _digest(folder)) == registry.state.given:
         return
-    api.Model(model).save(shelf.stage() / "model")
-    version = shelf.add(
+    api.Model(model).save(registry.stage() / "model")
+    version = registry.add(
         created=time.time(),
         origin="given",
         footage_s=model.summary["learned_seconds"] + model.summary["held_back_seconds"],
         note=f"From {folder}.",
     )
-    shelf.change(in_use=version.number, given=digest, began=None, due=None, refused="")
-    shelf.prune()
+    registry.change(in_use=version.number, given=digest, began=None, due=None, refused="")
+    registry.prune()
 
 
-def fill(folder: Path | None, shelf: Shelf, model: Trained) -> None:
+def fill(folder: Path | None, registry: ModelRegistry, model: Trained) -> None:
     """Only one that holds nothing, so that `scan --model` can use what was learned."""
     if folder and _is_vacant(folder):
         api.Model(model).save(folder)
-        shelf.change(given=_digest(folder))
+        registry.change(given=_digest(folder))
 
 
 def _is_vacant(folder: Path) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddframe.detection.budget import MOST_MOMENTS, Trial, seconds_to_support, supported_rate
+from oddframe.detection.budget import MOST_BLOCKS, BlockMaxima, seconds_to_support, supported_rate
 from oddframe.footage.clock import DAY_S
 from oddframe.live.upkeep.experience import touching, without_its_worst_part
 from oddframe.model.trained import Trained
@@ -21,23 +21,26 @@ class Candidate(NamedTuple):
 
 
 def quietest_first(
-    learned: Trained, present: Trained, watched: Trial, not_normal: Sequence[tuple[float, float]]
+    learned: Trained,
+    present: Trained,
+    watched: BlockMaxima,
+    not_normal: Sequence[tuple[float, float]],
 ) -> Iterator[Candidate]:
     """A sample's few hours cannot support a budget of a few events a day; a week of watching can.
 
     `watched` is the experience of `present`, and `not_normal` has spans of Unix time.
     """
     budget, supported = learned.summary["budget"], learned.summary["false_events_a_day"]
-    trial = watched.only(~touching(watched, not_normal))
-    whole_day = trial.seconds > 0 and np.ptp(trial.starts) >= ROUND_THE_CLOCK_S
-    trial = without_its_worst_part(trial, learned.calibration)
-    if present.trial and not (whole_day and trial.seconds >= seconds_to_support(budget)):
-        inherited = present.trial.only(~touching(present.trial, not_normal))
-        trial = Trial.joined([trial, inherited], MOST_MOMENTS)
-    rates = {supported_rate(n * budget, trial.seconds) for n in (1, EASED) if trial.seconds}
+    maxima = watched.only(~touching(watched, not_normal))
+    whole_day = maxima.seconds > 0 and np.ptp(maxima.starts) >= ROUND_THE_CLOCK_S
+    maxima = without_its_worst_part(maxima, learned.calibration)
+    if present.maxima and not (whole_day and maxima.seconds >= seconds_to_support(budget)):
+        inherited = present.maxima.only(~touching(present.maxima, not_normal))
+        maxima = BlockMaxima.joined([maxima, inherited], MOST_BLOCKS)
+    rates = {supported_rate(n * budget, maxima.seconds) for n in (1, EASED) if maxima.seconds}
     quieter = sorted(rate for rate in rates if rate < supported or rate == budget)
     for rate in quieter:
-        model = learned.held_to(rate, trial)
+        model = learned.held_to(rate, maxima)
         yield Candidate(model, rate != quieter[0] or not whole_day or _has_risen(present, model))
     yield Candidate(learned, provisional=bool(quieter))
 

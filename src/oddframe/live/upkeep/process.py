@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from oddframe.live.upkeep.refit import Job, Outcome, refit
+from oddframe.live.upkeep.refit import Outcome, RefitJob, refit
 from oddframe.processes import companion
 from oddframe.progress import Progress
 
@@ -17,7 +17,7 @@ LONGEST_S = 12 * 3600.0
 _BELOW_NORMAL = 0x4000  # Windows' priority class
 
 
-def refit_apart(job: Job, progress: Progress, stopping: threading.Event) -> Outcome:
+def refit_apart(job: RefitJob, progress: Progress, stopping: threading.Event) -> Outcome:
     """As `refit`. Setting `stopping` ends the process."""
     deadline = time.monotonic() + LONGEST_S
     with suppress(EOFError, ConnectionError), companion(_serve) as pipe:

@@ -20,7 +20,7 @@ from oddframe.live.upkeep.episodes import Episode
 from oddframe.live.upkeep.experience import Experience
 from oddframe.live.upkeep.levelling import Candidate, quietest_first
 from oddframe.live.upkeep.marking import marked_model
-from oddframe.live.upkeep.sample import Piece
+from oddframe.live.upkeep.sample import StoredSegment
 from oddframe.model.folder import read_model
 from oddframe.model.preset import Preset
 from oddframe.model.trained import Trained
@@ -31,9 +31,9 @@ _GLIMPSE_S = 4.5  # long enough for a notice
 
 
 @dataclass(frozen=True)
-class Job:
+class RefitJob:
     out: Path  # an empty folder, which gets `model` and `sightings`
-    pieces: tuple[Piece, ...]  # oldest first
+    pieces: tuple[StoredSegment, ...]  # oldest first
     preset: Preset
     geometry: Geometry
     zone: str
@@ -60,14 +60,14 @@ class Outcome:
     provisional: bool = False  # Its alarm level is to be set again soon.
 
 
-def refit(job: Job, progress: Progress = SILENT) -> Outcome:
+def refit(job: RefitJob, progress: Progress = SILENT) -> Outcome:
     try:
         return _refit(job, progress)
     except (OddframeError, OSError) as error:
         return Outcome(accepted=False, note=f"learning failed ({str(error).rstrip('.')})")
 
 
-def _refit(job: Job, progress: Progress) -> Outcome:
+def _refit(job: RefitJob, progress: Progress) -> Outcome:
     pieces = choosing.apart_from_unusual(job.pieces, job.marked)
     if job.present is None:
         api.Model(_learn(job, pieces, progress)).save(job.out / "model")
@@ -86,7 +86,7 @@ def _refit(job: Job, progress: Progress) -> Outcome:
         if len(lately) > 1 and lately[-1] in odd:
             return Outcome(accepted=False, note="the camera does not show its usual view")
         pieces = [piece for piece in pieces if piece not in odd]
-        notes.append(f"Takes left out for trouble with the camera: {len(odd)}.")
+        notes.append(f"Segments left out for trouble with the camera: {len(odd)}.")
     if len(pieces) < 2:
         return Outcome(accepted=False, note="too little of the sample is normal footage")
     to_learn, to_check = choosing.divide(pieces)
@@ -117,15 +117,15 @@ def _refit(job: Job, progress: Progress) -> Outcome:
     )
 
 
-def _candidates(job: Job, learned: Trained, present: Trained) -> Iterator[Candidate]:
+def _candidates(job: RefitJob, learned: Trained, present: Trained) -> Iterator[Candidate]:
     assert job.present
-    watched = Experience(job.present / "experience", present).trial(job.recalled_since, job.now)
+    watched = Experience(job.present / "experience", present).maxima(job.recalled_since, job.now)
     # What is marked normal stays in, or each false event that is marked would lower the alarm.
     unusual = [episode.with_margins for episode in job.marked if episode.mark == "unusual"]
     return quietest_first(learned, present, watched, [*unusual, *job.troubled])
 
 
-def _as_it_will_run(job: Job, candidate: Trained) -> Trained:
+def _as_it_will_run(job: RefitJob, candidate: Trained) -> Trained:
     shutil.rmtree(job.out / "sightings", ignore_errors=True)  # They depend on the alarm level.
     api.Model(candidate).save(job.out / "model")
     return marked_model(read_model(job.out / "model"), job.out, job.marked, job.ignored)
@@ -138,9 +138,9 @@ def _promise(model: Trained) -> str:
 
 
 def _trouble(
-    job: Job, present: Trained, pieces: list[Piece], progress: Progress
-) -> dict[Piece, set[str]]:
-    """What the model in use has to say of the camera, in the takes that are new to it."""
+    job: RefitJob, present: Trained, pieces: list[StoredSegment], progress: Progress
+) -> dict[StoredSegment, set[str]]:
+    """What the model in use has to say of the camera, in the segments that are new to it."""
     known = {round(start) for start, _ in job.present_learned_from}
     new = [piece for piece in pieces if job.knows_the_day and round(piece.start) not in known]
     progress.start("Looking over the sample", len(new))
@@ -151,7 +151,7 @@ def _trouble(
     return trouble
 
 
-def _learn(job: Job, pieces: list[Piece], progress: Progress) -> Trained:
+def _learn(job: RefitJob, pieces: list[StoredSegment], progress: Progress) -> Trained:
     """From nothing each time, so that what has left the sample has left the model."""
     watched, mask = wanted_area(job.geometry, job.given, job.ignored), job.out / "ignored.png"
     cv2.imencode(".png", 255 * (~watched).astype(np.uint8))[1].tofile(mask)
@@ -178,5 +178,5 @@ def wanted_area(geometry: Geometry, given: Path | None, ignored: tuple[Area, ...
     return watched & read_model(given).predictors.view.watched if given else watched
 
 
-def _spans(pieces: list[Piece]) -> tuple[tuple[float, float], ...]:
+def _spans(pieces: list[StoredSegment]) -> tuple[tuple[float, float], ...]:
     return tuple((piece.start, piece.end) for piece in pieces)

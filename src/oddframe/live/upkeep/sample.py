@@ -1,4 +1,4 @@
-"""A camera's rolling sample: short takes of its ordinary life, spread over the hours of the day."""
+"""A camera's rolling sample: short segments of its ordinary life, spread over the hours of the day."""
 
 import math
 import shutil
@@ -10,29 +10,29 @@ from pathlib import Path
 
 import av
 
-from oddframe.footage.capture import (
-    SHORTEST_TAKE_S,
-    TAKE_S,
+from oddframe.footage.frame import Frame, Geometry
+from oddframe.footage.streams.capture import (
+    SEGMENT_S,
+    SHORTEST_SEGMENT_S,
     UNFINISHED,
-    Take,
+    SegmentWriter,
     start_of,
     timed_name,
 )
-from oddframe.footage.frame import Frame, Geometry
 
 
 @dataclass(frozen=True)
 class Rhythm:
     """The pauses do not divide an hour, so a bus that passes at ten past is met in time."""
 
-    take_s: float = TAKE_S
-    takes: int = 192  # eight for each hour of the day
+    segment_s: float = SEGMENT_S
+    segments: int = 192  # eight for each hour of the day
     filling_every_s: float = 11 * 60.0
     rolling_every_s: float = 53 * 60.0
 
 
 @dataclass(frozen=True)
-class Piece:
+class StoredSegment:
     path: Path
     start: float  # Unix seconds
     seconds: float
@@ -56,24 +56,24 @@ class Sample:
             path.unlink()
         found = filter(None, map(_piece, folder.glob("*.mp4")))
         self.pieces = tuple(sorted(found, key=lambda piece: piece.start))  # oldest first
-        self._take: Take | None = None
+        self._writer: SegmentWriter | None = None
         self._began = 0.0
         self._turn_began = self.pieces[-1].start if self.pieces else -math.inf
         self._turn_left_s = 0.0
 
     @property
     def seconds(self) -> float:
-        """Of the takes that are finished."""
+        """Of the segments that are finished."""
         return sum(piece.seconds for piece in self.pieces)
 
     @property
     def gathered_s(self) -> float:
-        take = self._take
-        return self.seconds + (take.seconds if take else 0.0)
+        writer = self._writer
+        return self.seconds + (writer.seconds if writer else 0.0)
 
     @property
     def full(self) -> bool:
-        """Whether a further take would push one out."""
+        """Whether a further segment would push one out."""
         pieces = self.pieces
         return bool(pieces) and self._fill(pieces) * (1 + 1 / len(pieces)) > 1
 
@@ -84,56 +84,61 @@ class Sample:
         return math.inf if self.full else sum(min(b - a, longest_s) for a, b in turns)
 
     def offer(self, frame: Frame, at: float, geometry: Geometry, wanted_s: float = 0.0) -> None:
-        """It takes every frame until it has `wanted_s`, and after that a take now and then."""
-        if self._take and not self._take.continues_with(frame):
+        """It takes every frame until it has `wanted_s`, and after that a segment now and then."""
+        if self._writer and not self._writer.continues_with(frame):
             self.close()
-        if self._take is None and not self._begin(at, geometry, wanted_s):
+        if self._writer is None and not self._begin(at, geometry, wanted_s):
             return
-        assert self._take
+        assert self._writer
         try:
-            self._take.add(frame)
+            self._writer.add(frame)
         except (OSError, av.FFmpegError):
-            self._take.discard()
-            self._take, self._turn_left_s = None, 0.0
+            self._writer.discard()
+            self._writer, self._turn_left_s = None, 0.0
             raise
-        if self._take.seconds >= self._turn_left_s - 1e-3:
+        if self._writer.seconds >= self._turn_left_s - 1e-3:
             self.close()
 
     def close(self) -> None:
-        """Ends the take that is being written, if there is one."""
-        if (take := self._take) is None:
+        """Ends the segment that is being written, if there is one."""
+        if (writer := self._writer) is None:
             return
         try:
-            if take.close():
-                self._turn_left_s -= take.seconds
-                piece = Piece(take.path, self._began, take.seconds, take.path.stat().st_size)
+            if writer.close():
+                self._turn_left_s -= writer.seconds
+                piece = StoredSegment(
+                    writer.path, self._began, writer.seconds, writer.path.stat().st_size
+                )
                 self._keep(sorted([*self.pieces, piece], key=lambda one: one.start))
         finally:
-            self._take = None
+            self._writer = None
 
     def _begin(self, at: float, geometry: Geometry, wanted_s: float) -> bool:
         rhythm = self._rhythm
-        if self._turn_left_s < SHORTEST_TAKE_S:  # Otherwise a break has cut this turn short.
+        if self._turn_left_s < SHORTEST_SEGMENT_S:  # Otherwise a break has cut this turn short.
             full = self.full
             missing_s = 0.0 if full else wanted_s - self.seconds - 1e-3
             every_s = rhythm.rolling_every_s if full else rhythm.filling_every_s
             if missing_s <= 0 and 0 <= at - self._turn_began < every_s:
                 return False
-            self._turn_began, self._turn_left_s = at, rhythm.take_s
+            self._turn_began, self._turn_left_s = at, rhythm.segment_s
             if missing_s > 0:
-                self._turn_left_s = min(rhythm.take_s, max(missing_s, SHORTEST_TAKE_S) + 2e-3)
+                self._turn_left_s = min(rhythm.segment_s, max(missing_s, SHORTEST_SEGMENT_S) + 2e-3)
         if shutil.disk_usage(self._folder).free < self._free_bytes:
             self._turn_left_s = 0.0
             raise OSError(0, "the disk is nearly full")
-        self._take, self._began = Take(self._folder / timed_name(at, self._zone), geometry), at
+        self._writer, self._began = (
+            SegmentWriter(self._folder / timed_name(at, self._zone), geometry),
+            at,
+        )
         return True
 
-    def _fill(self, pieces: tuple[Piece, ...] | list[Piece]) -> float:
-        length = sum(piece.seconds for piece in pieces) / self._rhythm.take_s
+    def _fill(self, pieces: tuple[StoredSegment, ...] | list[StoredSegment]) -> float:
+        length = sum(piece.seconds for piece in pieces) / self._rhythm.segment_s
         size = sum(piece.size for piece in pieces)
-        return max(length / (self._rhythm.takes + 0.5), size / self._most_bytes)
+        return max(length / (self._rhythm.segments + 0.5), size / self._most_bytes)
 
-    def _keep(self, pieces: list[Piece]) -> None:
+    def _keep(self, pieces: list[StoredSegment]) -> None:
         """The oldest of the hour that has most goes first, so no hour of the day is lost."""
         while len(pieces) > 1 and self._fill(pieces) > 1:
             hours = [datetime.fromtimestamp(piece.start, self._zone).hour for piece in pieces]
@@ -143,7 +148,7 @@ class Sample:
         self.pieces = tuple(pieces)
 
 
-def _piece(path: Path) -> Piece | None:
+def _piece(path: Path) -> StoredSegment | None:
     try:
         start = start_of(path)
     except ValueError:
@@ -154,4 +159,4 @@ def _piece(path: Path) -> Piece | None:
     except av.InvalidDataError:  # as a power cut can leave it
         path.unlink()
         return None
-    return Piece(path, start, seconds, path.stat().st_size)
+    return StoredSegment(path, start, seconds, path.stat().st_size)

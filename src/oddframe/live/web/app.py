@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
 from oddframe.errors import OddframeError, UsageError
+from oddframe.live.cameras.status import CameraStatus
 from oddframe.live.config import Config
-from oddframe.live.status import CameraStatus
 from oddframe.live.store import Store
 from oddframe.live.web import cameras_api, events_api, monitoring, pages, rendering, sign_in
 from oddframe.live.web.guard import Guard, refusal

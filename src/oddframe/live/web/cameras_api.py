@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from oddframe.live.alerts.home_assistant import LONGEST_SNOOZE_MINUTES, snoozed_for
 from oddframe.live.alerts.messages import NoticeJson, moment
-from oddframe.live.status import CameraStatus, State
+from oddframe.live.cameras.status import CameraStatus, State
 from oddframe.live.store.records import Area
 from oddframe.live.web.sensitivity import Replay, replay
 from oddframe.live.web.site import Day, Here, Site
@@ -60,8 +60,8 @@ class CameraJson(BaseModel):
             last_frame=moment(seen_at, zone) if seen_at else None,
             frames=status.frames,
             dropped=status.dropped,
-            learning=status.keeper
-            and LearningJson.model_validate(status.keeper.progress, from_attributes=True),
+            learning=status.manager
+            and LearningJson.model_validate(status.manager.progress, from_attributes=True),
             alerts=settings.alerts,
             snoozed_until=moment(settings.snoozed_until, zone) if snoozed else None,
             sensitivity=settings.sensitivity,
@@ -134,10 +134,10 @@ def get_replay(
 @router.get("/cameras/{name}/models")
 def list_models(site: Here, name: str) -> list[VersionJson]:
     """Newest first."""
-    keeper = site.camera(name).keeper
+    manager = site.camera(name).manager
     versions = [
         VersionJson.model_validate(version, from_attributes=True)
-        for version in (keeper.versions() if keeper else [])
+        for version in (manager.versions() if manager else [])
     ]
     for version in versions:
         version.created = version.created.astimezone(site.config.timezone)
@@ -147,7 +147,7 @@ def list_models(site: Here, name: str) -> list[VersionJson]:
 @router.post("/cameras/{name}/roll-back")
 def roll_back(site: Here, name: str) -> list[VersionJson]:
     """Puts the model before the present one in use."""
-    site.camera(name).keeper.roll_back()
+    site.camera(name).manager.roll_back()
     return list_models(site, name)
 
 

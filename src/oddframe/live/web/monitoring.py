@@ -10,7 +10,7 @@ from fastapi.responses import JSONResponse
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from oddframe.live.status import CameraStatus, State
+from oddframe.live.cameras.status import CameraStatus, State
 from oddframe.live.store import StoreError
 from oddframe.live.web.cameras_api import list_destinations
 from oddframe.live.web.site import Here, Site

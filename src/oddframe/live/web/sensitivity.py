@@ -38,13 +38,13 @@ def replay(site: Site, camera: str, day: date | None, sensitivities: Sequence[fl
     stored = site.store.events(camera, *site.span(tried))
     normal = [event for event in stored if event.mark == "normal"]
     unusual = [event for event in stored if event.mark == "unusual"]
-    keeper = site.camera(camera).keeper
-    wary = bool(keeper and keeper.model and keeper.model.wary)
+    manager = site.camera(camera).manager
+    debounce = bool(manager and manager.model and manager.model.debounce)
     outcomes = []
     for sensitivity in sorted(
         {*(sensitivities or (*STEPS, site.store.settings(camera).sensitivity))}
     ):
-        rows = SpanFinder(wary).push(times, scores * sensitivity)
+        rows = SpanFinder(debounce).push(times, scores * sensitivity)
         spans = times[np.array(rows, int).reshape(-1, 2)]
         outcomes.append(
             Outcome(

@@ -9,8 +9,8 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 from pydantic import Field
 
+from oddframe.live.cameras.status import CameraStatus
 from oddframe.live.config import Config
-from oddframe.live.status import CameraStatus
 from oddframe.live.store import Store, StoredEvent
 
 Day = Annotated[date, Field(ge=date(1971, 1, 1), le=date(2999, 1, 1))]

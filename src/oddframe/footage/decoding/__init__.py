@@ -1,0 +1,1 @@
+"""From a video file or a frame folder to timed, upright pictures."""

@@ -1,0 +1,1 @@
+"""Frames as they come, from a live camera or a caller's loop."""

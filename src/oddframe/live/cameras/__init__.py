@@ -1,0 +1,1 @@
+"""From each camera's stream to its events and clips."""

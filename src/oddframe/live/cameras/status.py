@@ -1,0 +1,43 @@
+"""How a camera is doing, for the pages, the metrics and Home Assistant."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import cv2
+
+from oddframe.arrays import Picture
+
+State = Literal["connecting", "offline", "learning", "watching", "ended"]  # a file ends
+
+
+@dataclass
+class CameraStatus:
+    """The camera's threads write it, and anyone may read it. Counters start at 0."""
+
+    name: str
+    manager: Any = field(default=None, repr=False)  # of its model
+    state: State = "connecting"
+    problem: str | None = None  # why it is offline, without secrets
+    progress: float | None = None  # from 0 to 1, while it is learning
+    score: float | None = None  # the latest, at the operator's sensitivity
+    event: str | None = None  # the id of the event that is going on
+    seen_at: float | None = None  # when the latest frame came
+    lag_s: float = 0.0  # from a frame's arrival to its analysis
+    frames: int = 0  # chosen for analysis
+    dropped: int = 0  # of those, because analysis was behind
+    damaged: int = 0  # left out, because they or the frames before them were
+    reconnects: int = 0
+    events: int = 0
+    # Makes the latest picture, upright and in its true shape. Nothing is scaled until it is asked.
+    look: Callable[[], Picture] | None = field(default=None, repr=False)
+
+    def jpeg(self) -> bytes | None:
+        """None before the first frame. A camera that is offline keeps its last."""
+        look = self.look
+        return None if look is None else as_jpeg(look())
+
+
+def as_jpeg(picture: Picture) -> bytes:
+    bgr = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()

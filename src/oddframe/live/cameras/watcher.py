@@ -1,0 +1,181 @@
+"""From one camera's frames to what the store holds of it: events, pictures, notices and scores."""
+
+import logging
+import math
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import cv2
+
+from oddframe import processes
+from oddframe.arrays import Array, Picture
+from oddframe.detection.detector import Detector
+from oddframe.detection.readings import Reading
+from oddframe.events.spans import CALM_S
+from oddframe.footage.frame import Frame
+from oddframe.live.cameras.recorder import Recorder
+from oddframe.live.cameras.status import CameraStatus, as_jpeg
+from oddframe.live.cameras.tracker import LiveEvent, Tracker
+from oddframe.live.store.write_queue import WriteQueue
+from oddframe.model.trained import Trained
+
+SAVE_EVERY_S = 5.0  # of an event that goes on
+_FORGET_PEAK_S = 5.0
+_BOX_COLOUR = (255, 226, 40)
+# A detector lets go of the interpreter hundreds of times a frame. Many at once spend their time
+# handing it to each other, and push each other's arrays out of the cache.
+_TURNS = threading.Semaphore(max(1, processes.cores() // 2))
+
+Look = Callable[[], Picture]
+
+log = logging.getLogger(__name__)
+
+
+class _Peak(NamedTuple):
+    reading: Reading
+    at: float
+    look: Look
+
+
+class Watcher:
+    """Used by one thread. `recorders` are in order of preference."""
+
+    def __init__(
+        self, status: CameraStatus, write_queue: WriteQueue, recorders: Sequence[Recorder]
+    ) -> None:
+        self._status, self._name, self._manager = status, status.name, status.manager
+        self._write_queue, self._store, self._recorders = write_queue, write_queue.store, recorders
+        self._model: Trained | None = None
+        self._sensitivity = 1.0
+        self._size: tuple[int, int] | None = None
+        self._detector: Detector | None = None
+        self._tracker: Tracker | None = None
+        self._unread: deque[tuple[float, Look]] = deque()  # frames whose readings are to come
+        self._peak: _Peak | None = None  # the most alarming frame not yet saved
+        self._pictured = 0.0  # the score of the picture that the latest event has
+        self._saved_at = -math.inf
+
+    def push(self, frame: Frame, at: float, look: Look) -> None:
+        self._manager.offer(frame, at)
+        self._size = frame.source_size
+        model, sensitivity = self._manager.model, self._store.settings(self._name).sensitivity
+        if model and (model is not self._model or sensitivity != self._sensitivity):
+            self._use(model, sensitivity)
+        if self._detector:
+            self._unread.append((at, look))
+            with _TURNS:
+                readings = self._detector.push(frame)
+            self._read(readings)
+
+    def pause(self) -> None:
+        """Ends what is going on. The detector stays, so that what it has got used to is not new."""
+        self._flush()
+        if self._tracker:
+            self._tracker.finish()
+        self._tracker = self._peak = self._status.score = None
+
+    def abandon(self) -> None:
+        """After a fault: ends what is going on, without asking the detector again."""
+        self._peak = None
+        if self._tracker:
+            self._tracker.abandon()
+
+    def _use(self, model: Trained, sensitivity: float) -> None:
+        """Only new predictors need a new detector, to which a parked car is new again."""
+        if self._detector and self._model and model.predictors is self._model.predictors:
+            self._detector.rescale(model.scale(sensitivity))
+        else:
+            self._flush()
+            self._detector = model.detector(sensitivity=sensitivity)
+        self._model, self._sensitivity = model, sensitivity
+        if self._tracker:
+            self._tracker.builder.rules = model.event_rules(self._size)
+
+    def _flush(self) -> None:
+        if self._detector:
+            self._read(self._detector.flush())
+
+    def _read(self, readings: list[Reading]) -> None:
+        assert self._model is not None
+        tracker = self._tracker or Tracker(self._model.event_rules(self._size), self)
+        self._tracker = tracker
+        for reading in readings:
+            at, look = self._unread.popleft()
+            if reading.score > 1 and self._tops_the_peak(reading):
+                self._peak = _Peak(reading, at, look)
+            self._status.score = reading.score
+            self._manager.note(self._model, reading, at)
+            tracker.push(reading, at, self._sensitivity)
+
+    def _tops_the_peak(self, reading: Reading) -> bool:
+        if self._peak is None or reading.score > self._peak.reading.score:
+            return True
+        # An alarm that came to nothing must not give the next event its picture.
+        afresh = self._status.event is None and (self._status.score or 0.0) <= 1
+        return afresh or reading.seconds > self._peak.reading.seconds + _FORGET_PEAK_S
+
+    def event_began(self, event: LiveEvent) -> None:
+        self._status.event = event.id
+        self._status.events += 1
+        self._pictured, self._saved_at = 0.0, event.end
+        self._write_queue.write(
+            self._store.add_event, self._name, event.start, event.end, event.peak,
+            event.peak_time, event.reason, event.boxes, self._better_picture(), event_id=event.id,
+            learning=self._manager.on_its_first_day,
+        )  # fmt: skip
+        log.info("%s: %s (event %s).", self._name, event.reason, event.id)
+        if not any(recorder.begin(event.id, event.start) for recorder in self._recorders):
+            log.warning(
+                "Event %s has no clip, as its footage was no longer held when it was found; "
+                "analysis is far behind the camera.", event.id,
+            )  # fmt: skip
+        self._manager.keep_for_marks(event.id, event.start)
+
+    def event_changed(self, event: LiveEvent) -> None:
+        resumed = self._status.event != event.id
+        if event.ongoing or not resumed:  # An earlier event's end can be corrected.
+            self._status.event = event.id if event.ongoing else None
+        for recorder in self._recorders:
+            recorder.end(event.id, math.inf if event.ongoing else event.end)
+        # The next event's first frames may have come before this one is known to be over.
+        its_own = self._peak and self._peak.at < event.end + CALM_S / 2
+        picture = self._better_picture() if its_own else b""
+        if picture or resumed or not event.ongoing or event.end > self._saved_at + SAVE_EVERY_S:
+            self._saved_at = event.end
+            self._write_queue.write(
+                self._store.update_event, event.id, event.end, event.peak, event.peak_time,
+                event.reason, event.boxes, picture, ongoing=event.ongoing,
+            )  # fmt: skip
+        if not event.ongoing:
+            self._manager.keep_for_marks(event.id, event.start, event.end)
+        elif resumed:
+            self._manager.keep_for_marks(event.id, event.start)
+
+    def notice_began(self, notice_id: str, kind: str, message: str, start: float) -> None:
+        log.info("%s: %s", self._name, message)
+        add = self._store.add_notice
+        self._write_queue.write(add, self._name, kind, message, start, notice_id=notice_id)
+
+    def notice_ended(self, notice_id: str, message: str, end: float) -> None:
+        self._write_queue.write(self._store.end_notice, notice_id, end, message)
+
+    def scores_settled(self, times: Array, scores: Array) -> None:
+        if not self._write_queue.behind:
+            self._write_queue.write(self._store.add_scores, self._name, times, scores)
+
+    def _better_picture(self) -> bytes:
+        """A JPEG with its boxes drawn in, if a frame has topped the one that the event has."""
+        peak, self._peak = self._peak, None
+        if peak is None or peak.reading.score <= self._pictured:
+            return b""
+        reading, picture = peak.reading, peak.look().copy()
+        self._pictured = reading.score
+        height, width = picture.shape[:2]
+        for box in (region for region in reading.regions if region.score > 1):
+            first = round(box.x * width), round(box.y * height)
+            last = round((box.x + box.width) * width) - 1, round((box.y + box.height) * height) - 1
+            cv2.rectangle(picture, first, last, (30, 10, 10), 3 + width // 640)
+            cv2.rectangle(picture, first, last, _BOX_COLOUR, 2 + width // 1280)
+        return as_jpeg(picture)

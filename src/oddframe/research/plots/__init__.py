@@ -1,0 +1,1 @@
+"""Plots of evaluations, models and data sets."""
