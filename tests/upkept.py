@@ -1,4 +1,4 @@
-"""A small rendered camera on a simulated clock, and the model manager that looks after its model."""
+"""A small rendered camera on a simulated clock, and its model manager."""
 
 import time
 from functools import cache

@@ -38,10 +38,10 @@ def calibrate(
 ) -> Fit:
     """A channel's rare value is at least its `percentile` in `held_out`.
 
-    Without a `maxima`, the alarm is the top of the held-out scores. With one, `held_out` is a
-    sample, and the block maxima raises the rare values and the alarm to meet a `budget` of false events
-    a day. It has seen more, so by default it alone says what is rare. `out_of_s` is the length of
-    the footage that a sample stands for while its block maxima is still to be run.
+    Without `maxima`, the alarm is the top of the held-out scores. With them, `held_out` is only a
+    sample, and they raise the rare values and the alarm to meet a `budget` of false events a day.
+    They cover more footage, so by default they alone say what is rare. `out_of_s` is the length of
+    the footage that a sample stands for, while its block maxima are still to be found.
     """
     usable = _usable(held_out, channels)
     names = tuple(channel.name for channel in usable)

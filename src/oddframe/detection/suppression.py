@@ -1,4 +1,4 @@
-"""Getting used to what goes on and on at one place, such as a spider's web in a draught."""
+"""Adaptive suppression of what goes on and on at one place, such as a web in a draught."""
 
 from collections import deque
 
@@ -49,10 +49,10 @@ class AdaptiveSuppression:
 
     def _gain(self) -> Array | None:
         peaks = np.array([[_widened(channel) for channel in maps] for _, maps in self._peaks])
-        habitual = (peaks > self._near_alarm).mean(axis=0) >= MOSTLY
-        if not habitual.any():
+        persistent = (peaks > self._near_alarm).mean(axis=0) >= MOSTLY
+        if not persistent.any():
             return None
-        around = np.array([_widened(channel) for channel in habitual.astype(np.uint8)], bool)
+        around = np.array([_widened(channel) for channel in persistent.astype(np.uint8)], bool)
         gain = self._target / np.maximum(peaks.max(axis=0), self._target)
         return np.where(around, gain, 1).astype(np.float32)
 

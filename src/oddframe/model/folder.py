@@ -65,7 +65,7 @@ class _Summary(BaseModel):
     clips: int
     seconds: float
     learned_seconds: float
-    held_out_seconds: float
+    held_back_seconds: float
     budget: float = Field(gt=0)
     false_events_a_day: float
     source: _Source

@@ -86,7 +86,7 @@ class PredictorSettings(Settings):
 
     @property
     def lead_in_s(self) -> float:
-        """Frames older than this have no effect on the evidence."""
+        """The warm-up: frames older than this have no effect on the evidence."""
         return 10.0
 
     @abstractmethod

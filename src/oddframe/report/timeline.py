@@ -18,7 +18,7 @@ _FEWEST_COLUMNS, MOST_COLUMNS = 12, 800
 
 
 class Band(NamedTuple):
-    """A stretch of a timeline, in its seconds. `kind` is a class of the style sheet."""
+    """A part of a timeline, in its seconds. `kind` is a class of the style sheet."""
 
     kind: str
     start: float

@@ -54,7 +54,7 @@ class _Listed:
     repeated: float
     jumps: bool
     gone: bool
-    cache_key: str
+    stamp: str  # the cache key
     readings: list[tuple[BundleName, NonNegativeInt, NonNegativeInt]]  # with first row and stop
     maps: list[str]
     outdated: bool = False
@@ -248,7 +248,7 @@ def _read_clips(entries: list[dict[str, Any]], folder: Path) -> Iterator[Scanned
             listed.repeated,
             listed.jumps,
             listed.gone,
-            listed.cache_key,
+            listed.stamp,
             listed.outdated,
             listed.content,
         )

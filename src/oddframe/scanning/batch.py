@@ -38,7 +38,7 @@ def scan_recordings(
     workers: Workers | None,
     progress: Progress,
 ) -> list[ScannedClip]:
-    """`keys` has the clips' cache keys, and `finished` the clips of an earlier scan that still hold."""
+    """`keys` has the clips' cache keys, and `finished` the earlier scan's that still hold."""
     wanted = [(r, _wanted(r, keys, finished, scanner.settings)) for r in recordings]
     left = [
         (recording, [(p, part) for p, share in shares for part in spool.missing(share)])

@@ -88,7 +88,7 @@ class Camera:
             link.start()
 
     def stop(self) -> None:
-        """Returns at once; `join` waits until what was going on has been handed to the write queue."""
+        """Returns at once; `join` waits until what was going on is in the write queue."""
         for link in self._links:
             link.stop()
         with self._lock:  # A session that begins after this is never started on.

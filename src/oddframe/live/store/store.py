@@ -321,7 +321,7 @@ class Store:
     # Scores
 
     def add_scores(self, camera: str, times: Array, scores: Array) -> None:
-        """A short stretch of the scores that events are made from, at sensitivity 1."""
+        """A short run of the scores that events are made from, at sensitivity 1."""
         if shutil.disk_usage(self.folder).free < RESERVE_BYTES:
             return  # They would use up the reserve, which is for events, within hours.
         start, end = float(times[0]), float(times[-1])

@@ -1,4 +1,4 @@
-"""A camera's rolling sample: short segments of its ordinary life, spread over the hours of the day."""
+"""A camera's rolling sample: short segments of its ordinary life, from all hours of the day."""
 
 import math
 import shutil
