@@ -46,14 +46,14 @@ def events_in(model, pictures, detector=None):
 class Site:
     """Does for one model manager what the service does, in the test's own thread."""
 
-    def __init__(self, folder, model=None, takes=6, **learning):
+    def __init__(self, folder, model=None, segments=6, **learning):
         learning = {"preset": "sustained-speed", "watch_minutes": 3 * SEGMENT_S / 60} | learning
         cameras = {"drive": {"source": "rtsp://127.0.0.1:9/never-opened", "model": model}}
         self.config = config_in(folder, cameras, learning=learning, timezone="Europe/Berlin")
         self.folder = self.config.store / "learning" / "drive"
         self.store = Store(self.config.store)
         self.now = time.time()
-        self._rhythm = Rhythm(SEGMENT_S, takes)
+        self._rhythm = Rhythm(SEGMENT_S, segments)
         self.restart()
 
     def restart(self):
@@ -68,8 +68,8 @@ class Site:
         self.now = began + len(pictures) / FPS
         return began
 
-    def live(self, takes, every=DAY, first_seed=0, **scene):
-        for seed in range(first_seed, first_seed + takes):
+    def live(self, segments, every=DAY, first_seed=0, **scene):
+        for seed in range(first_seed, first_seed + segments):
             self.show(walkway(seed=seed % 4, **scene), after=every)
 
     def event(self, pictures, mark=None, after=HOUR):

@@ -19,7 +19,7 @@ import numpy as np
 import pytest
 
 from oddframe.footage.writing import muxer
-from oddframe.footage.streams.capture import Take
+from oddframe.footage.streams.capture import SegmentWriter
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.footage.writing.remux import Remuxer
 from oddframe.report.video import Encoder, write_video
@@ -46,7 +46,7 @@ def copy(path):
 
 
 def capture(path):
-    with closing(Take(path, Geometry(64, 48, 10))) as take:
+    with closing(SegmentWriter(path, Geometry(64, 48, 10))) as take:
         for number, picture in enumerate(pictures):
             take.add(Frame(picture, number, number / 10))
 

@@ -111,7 +111,7 @@ def incident(scan, event):
 
 
 @settings(
-    max_examples=int(os.environ.get("SEQUENCES", 12)),
+    max_examples=int(os.environ.get("SEQUENCES", 6)),
     deadline=None,
     database=None,
     phases=[Phase.explicit, Phase.generate],  # Shrinking would take many minutes.

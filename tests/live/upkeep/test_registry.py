@@ -8,8 +8,8 @@ WORDS = "Tür 车道"
 WRITE = f"""
 import sys
 from pathlib import Path
-from oddframe.live.upkeep.registry import Shelf
-registry = Shelf(Path(sys.argv[1]))
+from oddframe.live.upkeep.registry import ModelRegistry
+registry = ModelRegistry(Path(sys.argv[1]))
 registry.stage()
 registry.add(created=0, origin="first", footage_s=1, note={WORDS!a})
 registry.change(refused={WORDS!a})
