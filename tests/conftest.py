@@ -1,6 +1,8 @@
 import itertools
+import os
 
 import pytest
+from stand_in_weights import write_weights
 
 import oddframe
 from oddframe.demo.scene import render
@@ -13,6 +15,16 @@ def pytest_collection_modifyitems(items):
     for item in items:
         group = "walkway" if "walkway_model" in item.fixturenames else item.path.stem
         item.add_marker(pytest.mark.xdist_group(group))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def weights(tmp_path_factory):
+    """A stand-in for ResNet-18, so that no test downloads it. Set the variable for the real one."""
+    with pytest.MonkeyPatch.context() as patch:
+        if "ODDFRAME_WEIGHTS" not in os.environ:
+            patch.setenv("ODDFRAME_WEIGHTS", str(write_weights(tmp_path_factory.mktemp("weights"))))
+        patch.setenv("HF_HUB_OFFLINE", "1")
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -30,8 +42,8 @@ def film(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def walkway_model(film):
-    """The default preset, briefly trained on three minutes of the rendered walkway."""
-    return oddframe.learn(film(render(180)), steps=40)
+    """The default preset, learned from three minutes of the rendered walkway."""
+    return oddframe.learn(film(render(180)))
 
 
 @pytest.fixture(scope="session")

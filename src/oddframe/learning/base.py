@@ -23,6 +23,7 @@ class FitJob:
     extend: bool = False  # `earlier` is of the same camera, and what it saw is still normal
     device: Device = "cpu"
     checkpoints: Path | None = None  # a folder for unfinished training
+    seconds: float = 0.0  # of footage that `observe` is about to see
 
 
 @dataclass(frozen=True)

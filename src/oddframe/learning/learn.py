@@ -47,6 +47,7 @@ DAYS_MINUTES, BUDGET_MINUTES = 200, 400
 _LEARNERS = {
     "motion": "MotionLearner",
     "exemplars": "ExemplarLearner",
+    "features": "FeatureLearner",
     "stemgan": "StemGanLearner",
     "multichannel": "MultiChannelLearner",
 }
@@ -194,6 +195,7 @@ def fit_predictors(
 
     checkpoints = plan.checkpoints and plan.checkpoints / f"{plan.minutes} minutes"
     job = FitJob(geometry, plan.seed, progress, read, None, plan.extend, plan.device, checkpoints)
+    job = replace(job, seconds=total_seconds(segments))
     learners = [
         (plan.learners.get(settings.kind) or _learner(settings.kind))(
             settings, replace(job, earlier=earlier)
@@ -270,7 +272,7 @@ def _earlier_parts(plan: Plan) -> list[Fitted | None]:
     if plan.extend:
         return list(earlier.fitted)
     pairs = zip(earlier.preset.predictors, earlier.fitted, strict=True)
-    networks = {settings.kind: fitted for settings, fitted in pairs if fitted.weights}
+    networks = {settings.kind: fitted for settings, fitted in pairs if fitted.networks}
     parts = [networks.get(settings.kind) for settings in plan.preset.predictors]
     if not any(parts):
         raise UsageError(

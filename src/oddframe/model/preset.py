@@ -11,6 +11,7 @@ from oddframe.footage.frame import Geometry
 from oddframe.footage.reader import Probe
 from oddframe.predictors.base import Channel, Settings
 from oddframe.predictors.exemplars import ExemplarSettings
+from oddframe.predictors.features import FeatureSettings
 from oddframe.predictors.motion import MotionSettings
 from oddframe.predictors.multichannel import MultiChannelSettings
 from oddframe.predictors.stemgan import StemGanSettings
@@ -19,7 +20,7 @@ from oddframe.yaml_files import read_yaml
 _BUILT_IN = Path(__file__).with_name("presets")
 
 AnyPredictor = Annotated[
-    MotionSettings | ExemplarSettings | StemGanSettings | MultiChannelSettings,
+    MotionSettings | ExemplarSettings | FeatureSettings | StemGanSettings | MultiChannelSettings,
     Field(discriminator="kind"),
 ]
 Side = Annotated[int, Field(ge=32, le=2048, multiple_of=8)]

@@ -90,7 +90,7 @@ def _refit(job: RefitJob, progress: Progress) -> Outcome:
     if len(pieces) < 2:
         return Outcome(accepted=False, note="too little of the sample is normal footage")
     to_learn, to_check = choosing.divide(pieces)
-    learned = _learn(job, to_learn, progress)
+    learned = _learn(job, to_learn, progress, present)
     progress.start("Going through the marks", None)
     old = marked_model(present, job.present, job.marked, job.ignored)
     objections = []
@@ -151,16 +151,21 @@ def _trouble(
     return trouble
 
 
-def _learn(job: RefitJob, pieces: list[StoredSegment], progress: Progress) -> Trained:
+def _learn(
+    job: RefitJob, pieces: list[StoredSegment], progress: Progress, present: Trained | None = None
+) -> Trained:
     """From nothing each time, so that what has left the sample has left the model."""
     watched, mask = wanted_area(job.geometry, job.given, job.ignored), job.out / "ignored.png"
     cv2.imencode(".png", 255 * (~watched).astype(np.uint8))[1].tofile(mask)
     # At low priority the clock says little about how much training has been done.
     steps = max(getattr(getattr(p, "training", 0), "steps", 0) for p in job.preset.predictors)
     size = job.geometry.width, job.geometry.height
+    # A pretrained network is no part of what was learned, and may not be had again here.
+    pretrained = present and any(f.networks and not f.weights for f in present.predictors.fitted)
     trained = api.learn(
         [piece.path for piece in pieces],
         preset=job.preset.model_copy(update={"size": size}),
+        start_from=api.Model(present) if present and pretrained else None,
         minutes=job.minutes,
         steps=None if job.minutes else steps or None,
         ignore=[] if watched.all() else [mask],

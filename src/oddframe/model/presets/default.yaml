@@ -1,17 +1,7 @@
-# What operators get.
+# What operators get. It trains no network, and needs the weights of ResNet-18 once.
 minutes: 8
 predictors:
   - kind: motion
   - kind: exemplars
-  - kind: stemgan
-    side: 128
-    targets: 3
-    losses: {intensity: 1, gradient: 0.05, adversarial: 0.001}
-    training:
-      steps: 500
-      judged: 4
-      learning_rate: 0.003
-      betas: [0.9, 0.99]
-      anneal: true
-      sampling: difference
-      patch: 32
+    use: [lasting]
+  - kind: features
