@@ -49,7 +49,7 @@ bench: install .bench/dvr-scan/bin/dvr-scan
 	.bench/dvr-scan/bin/pip install --quiet dvr-scan-headless
 
 accuracy: install
-	$(BIN)/python benchmarks/accuracy.py $(DATA)
+	$(BIN)/python benchmarks/accuracy.py $(DATA) --leave-out
 
 robustness: install
 	PYTHONPATH=tests $(BIN)/python benchmarks/robustness.py $(DATA)

@@ -33,10 +33,12 @@ def test_too_little_footage_says_how_much_is_needed(film):
 
 
 def test_the_steps_of_a_timed_run_repeat_it_and_another_seed_does_not(short):
-    timed = oddframe.learn(short, minutes=0.1, sample_minutes=1)
+    timed = oddframe.learn(short, preset="classic", minutes=0.1, sample_minutes=1)
     steps = timed.info["summary"]["steps"]
-    assert np.array_equal(scores(oddframe.learn(short, steps=steps), short), scores(timed, short))
-    other = oddframe.learn(short, steps=steps, seed=1)
+    assert np.array_equal(
+        scores(oddframe.learn(short, preset="classic", steps=steps), short), scores(timed, short)
+    )
+    other = oddframe.learn(short, preset="classic", steps=steps, seed=1)
     assert other.trained.predictors.fitted[2].weights != timed.trained.predictors.fitted[2].weights
 
 

@@ -46,7 +46,7 @@ def test_a_model_can_be_calibrated_again_without_its_footage(folder):
     assert again.rare == pytest.approx(trained.calibration.rare)
 
 
-@pytest.mark.parametrize("name", ["model.json", "view.npz", "3-stemgan-decoder.onnx"])
+@pytest.mark.parametrize("name", ["model.json", "view.npz", "3-features-patches.onnx"])
 def test_a_cut_off_file_is_a_damaged_model(folder, name):
     (folder / name).write_bytes((folder / name).read_bytes()[:200])
     with pytest.raises(ModelError, match=r"is damaged .* learn it again"):
@@ -73,9 +73,9 @@ def test_a_model_cannot_link_to_a_file_outside_itself(folder, tmp_path):
 
 
 def test_a_network_cannot_take_its_tensors_from_another_file(folder):
-    graph = onnx.load(folder / "3-stemgan-encoder.onnx")
+    graph = onnx.load(folder / "3-features-patches.onnx")
     onnx.external_data_helper.set_external_data(graph.graph.initializer[0], "elsewhere.bin")
-    forge(folder, "3-stemgan-encoder.onnx", graph.SerializeToString())
+    forge(folder, "3-features-patches.onnx", graph.SerializeToString())
     with pytest.raises(ModelError, match="refers to another file"):
         oddframe.load(folder)
 

@@ -149,7 +149,7 @@ class Model(_Scans):
         if not self.trained.predictors.preset.has_network:
             raise UsageError(
                 "This model predicts no pictures, so it has no errors to find objects by; "
-                "learn one with a preset that has a network."
+                "learn one with a preset that has a network for that, such as classic."
             )
         if localising.boxes:
             return FromFiles(Path(localising.boxes), [clip.name for clip in clips])

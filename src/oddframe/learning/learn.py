@@ -226,7 +226,7 @@ def _fit_twice(
     if not plan.preset.has_network:
         raise UsageError(
             f"The preset {plan.preset.name} predicts no pictures, so it cannot find outliers; "
-            "use one that has a network."
+            "use one that has a network for that, such as classic."
         )
 
     def share() -> Allowance:

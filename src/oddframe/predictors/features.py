@@ -28,7 +28,7 @@ _CHANNELS = {
     "unfamiliar": Channel(
         "unfamiliar",
         "an unfamiliar object",
-        floor=0.19,
+        floor=0.16,
         margin=1.2,
         power=4,
         needs_view=True,
@@ -106,7 +106,7 @@ class Features:
         stillness = np.maximum(1 - distance(features, self._recent[0][0]) / MOVING, 0)
         stayed = np.min([strange for _, strange in self._recent], axis=0)
         maps = {
-            "unfamiliar": _pooled(_strangeness(self._anywhere) * weight, 3.25),
+            "unfamiliar": _pooled(_strangeness(self._anywhere) * weight, 3.75),
             "stopped": _pooled(stayed * stillness, 1.75),
         }
         self._evidence = Evidence(
