@@ -8,6 +8,7 @@ import huggingface_hub
 import numpy as np
 import pytest
 import torch
+from huggingface_hub import constants
 from safetensors.numpy import save_file
 from stand_in_weights import resnet_weights, write_weights
 from torch.nn import functional
@@ -32,8 +33,8 @@ class Notes(Progress):
 def no_weights(monkeypatch, tmp_path):
     """A new machine. The hub's client is offline in all tests."""
     monkeypatch.delenv(VARIABLE)
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     return tmp_path / "cache"
 
 
@@ -64,7 +65,7 @@ def test_the_graph_computes_what_pytorch_does_with_the_same_weights():
             x = stages[stage] = (x + y).relu()
     wanted = torch.cat([functional.avg_pool2d(stages[2], 2), stages[3]], 1).permute(0, 2, 3, 1)
     (found,) = open_network(patch_network(resnet_weights()))(grey)
-    assert found == pytest.approx(wanted.numpy(), abs=0.005 * found.max())
+    assert np.abs(found - wanted.numpy()).max() < 0.005 * found.max()
 
 
 def test_the_weights_are_downloaded_once_and_that_is_said(no_weights, monkeypatch):

@@ -53,9 +53,8 @@ def test_someone_who_lies_down_is_unfamiliar_at_once_and_then_has_stopped(fitted
     before, falling, lying = (seen[at].maps for at in (3.5, 4, 7))
     assert falling["unfamiliar"].max() > 3 * before["unfamiliar"].max()
     assert lying["stopped"].max() > 5 * falling["stopped"].max()
-    rows, columns = lying["stopped"].shape
-    x, y = cv2.minMaxLoc(lying["stopped"])[3]
-    assert (x / columns, y / rows) == pytest.approx((140 / 192, 72 / 96), abs=0.15)
+    stopped = cv2.resize(lying["stopped"], (192, 96))
+    assert stopped[72, 140] > 0.5 * stopped.max() > 5 * stopped[:, :80].max()
 
 
 def test_what_was_there_from_the_start_has_not_stopped(fitted):
@@ -106,4 +105,4 @@ def test_the_network_runs_only_when_and_where_the_picture_has_changed(fitted):
         embedder.push(frame)
     assert len(sizes) == 2
     assert sizes[1] < 0.8 * sizes[0]
-    assert (embedder.features * embedder.of(frame.grey)).sum(axis=2).min() > 0.95
+    assert (embedder.features * embedder.of(frame.grey)).sum(axis=2).mean() > 0.97
