@@ -3,6 +3,8 @@
 relit    the test is in a dimmer, warmer light, with shadows and sunny patches that were not there
 nudged   the test is shifted by 1.5% of its width, and slightly turned and enlarged
 small    the whole camera is a dim inset in a busy walkway, whose people are larger than its own
+
+Learning adds made-up shadows of other shapes to its pictures, so `relit` flatters the default.
 """
 
 import itertools

@@ -54,7 +54,15 @@ def test_someone_who_lies_down_is_unfamiliar_at_once_and_then_has_stopped(fitted
     assert falling["unfamiliar"].max() > 3 * before["unfamiliar"].max()
     assert lying["stopped"].max() > 5 * falling["stopped"].max()
     stopped = cv2.resize(lying["stopped"], (192, 96))
-    assert stopped[72, 140] > 0.5 * stopped.max() > 5 * stopped[:, :80].max()
+    assert stopped[56:, 116:164].max() == stopped.max() > 10 * stopped[:, :80].max()
+
+
+def test_a_familiar_figure_in_a_new_place_is_misplaced_more_than_unfamiliar(fitted):
+    frames = list(yard(3, walker=False))
+    for frame in frames[2:]:
+        cv2.ellipse(frame.picture, (88, 62), (5, 18), 0, 0, 360, (30, 30, 30), -1)
+    maps = evidence(fitted, frames)[2.5].maps
+    assert maps["misplaced"].max() > 1.5 * maps["unfamiliar"].max()
 
 
 def test_what_was_there_from_the_start_has_not_stopped(fitted):

@@ -1,7 +1,8 @@
 """How far each part of the picture is from all that normal footage showed, by pretrained features.
 
-`unfamiliar` asks whether anything like it was seen anywhere in the picture. `stopped` asks whether
-it was seen at this place, and counts only what has come and now keeps still.
+`unfamiliar` asks whether anything like it was seen anywhere in the picture. `stopped` asks the same
+on a smaller scale, of only what has come and now keeps still. `misplaced` asks whether it was seen
+at this very place, which takes hours of footage to know.
 """
 
 from collections import deque
@@ -22,13 +23,15 @@ RATE = 2  # pictures a second
 STILL_FOR = 3  # of them, for a thing to have stopped
 # The cosine distance of a cell's features at which it shows something else, and at which it moves.
 REPLACED, MOVING = 0.1, 0.1
+# Cells to average over. Passers-by all look somewhat new, so only what is still may be small.
+LARGE, SMALL = 3.75, 1.75
 FROM_THE_START = 0.3  # What was there when the recording began counts for this much.
 
 _CHANNELS = {
     "unfamiliar": Channel(
         "unfamiliar",
         "an unfamiliar object",
-        floor=0.16,
+        floor=0.15,
         margin=1.2,
         power=4,
         needs_view=True,
@@ -37,13 +40,16 @@ _CHANNELS = {
     "stopped": Channel(
         "stopped", "something unusual has stopped here", floor=0.2, needs_view=True, vague=True
     ),
+    "misplaced": Channel(
+        "misplaced", "something out of place", floor=0.35, margin=2.5, needs_view=True, vague=True
+    ),
 }
 
 
 class FeatureSettings(PredictorSettings):
     kind: Literal["features"] = "features"
-    use: tuple[Literal["unfamiliar", "stopped"], ...] = Field(
-        default=("unfamiliar", "stopped"), min_length=1
+    use: tuple[Literal["unfamiliar", "stopped", "misplaced"], ...] = Field(
+        default=("unfamiliar", "stopped", "misplaced"), min_length=1
     )
     side: int = Field(default=256, ge=64, le=1024)  # the longer side of the network's picture
     exemplars: int = Field(default=5120, ge=32, le=65536)  # for the whole picture
@@ -106,8 +112,9 @@ class Features:
         stillness = np.maximum(1 - distance(features, self._recent[0][0]) / MOVING, 0)
         stayed = np.min([strange for _, strange in self._recent], axis=0)
         maps = {
-            "unfamiliar": _pooled(_strangeness(self._anywhere) * weight, 3.75),
-            "stopped": _pooled(stayed * stillness, 1.75),
+            "unfamiliar": _pooled(_strangeness(self._anywhere) * weight, LARGE),
+            "misplaced": _pooled(_strangeness(self._here) * weight, LARGE),
+            "stopped": _pooled(stayed * stillness, SMALL),
         }
         self._evidence = Evidence(
             {name: maps[name] for name in self._use}, expected=self._usual(frame)
