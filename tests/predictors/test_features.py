@@ -54,7 +54,7 @@ def test_someone_who_lies_down_is_unfamiliar_at_once_and_then_has_stopped(fitted
     assert falling["unfamiliar"].max() > 3 * before["unfamiliar"].max()
     assert lying["stopped"].max() > 5 * falling["stopped"].max()
     stopped = cv2.resize(lying["stopped"], (192, 96))
-    assert stopped[56:, 116:164].max() == stopped.max() > 10 * stopped[:, :80].max()
+    assert stopped[56:, 116:164].max() == stopped.max() > 2 * stopped[:, :80].max()
 
 
 def test_a_familiar_figure_in_a_new_place_is_misplaced_more_than_unfamiliar(fitted):

@@ -2,10 +2,12 @@ import shutil
 
 import pytest
 from videos import FORMS
+from walkways import STEMGAN
 
 import oddframe
 from oddframe.demo.scene import Incident, render
 from oddframe.errors import FootageError
+from oddframe.model.preset import Preset
 from oddframe.progress import Progress
 from oddframe.results.folder import read_scan
 
@@ -66,6 +68,13 @@ def test_maps_are_kept_on_request_and_peak_at_the_score(walkway_model, tree, tmp
     assert clip.maps["strangeness"].max(axis=(1, 2)) == pytest.approx(
         clip.readings.scores, rel=0.01
     )
+
+
+def test_a_generators_error_maps_are_kept_too(film, tree, tmp_path):
+    tiny = Preset(name="tiny", predictors=[STEMGAN])
+    model = oddframe.learn(film(render(11, size=(96, 56))), preset=tiny)
+    model.scan(tree / "a.mp4", tmp_path / "out", media=False, maps=True)
+    (clip,) = read_scan(tmp_path / "out").clips
     assert len(clip.maps["error"]) == 60
 
 
