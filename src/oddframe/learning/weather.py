@@ -11,7 +11,7 @@ from oddframe.arrays import Array, Map, Picture
 
 def weathered(greys: Sequence[Picture], count: int, rng: np.random.Generator) -> Iterator[Picture]:
     changes = cycle([_glare, _dark, _shadows, _streaks])
-    for number in np.resize(rng.permutation(len(greys)), count):
+    for number in np.resize(rng.permutation(len(greys)), count).tolist():
         changed = next(changes)(greys[number].astype(np.float32), rng)
         yield np.clip(changed, 0, 255).astype(np.uint8)
 

@@ -36,7 +36,8 @@ class Embedder:
     def __init__(self, geometry: Geometry, side: int, network: Network) -> None:
         self._size, self._network = size_within(geometry, side, CELL), network
         self.shape = self._size[1] // CELL, self._size[0] // CELL
-        self.features = np.empty(0)  # (rows, columns, length), of unit length; replaced, not edited
+        # (rows, columns, length), of unit length. It is replaced and never edited.
+        self.features: Array = np.empty(0)
         self.period: int | None = None  # of REFRESH_S
         self._described = np.empty(0, np.uint8)  # the picture that the features are of
 
@@ -60,8 +61,8 @@ class Embedder:
         self.features[area] = found[inner]
         renewed = np.zeros(self.shape, np.uint8)
         renewed[area] = 1
-        renewed = cv2.resize(renewed, frame.grey.shape[::-1], interpolation=cv2.INTER_NEAREST)
-        self._described = np.where(renewed, frame.grey, self._described)
+        pixels = cv2.resize(renewed, frame.grey.shape[::-1], interpolation=cv2.INTER_NEAREST)
+        self._described = np.where(pixels, frame.grey, self._described)
         return area
 
     def of(self, grey: Picture, area: Area | None = None) -> Array:
