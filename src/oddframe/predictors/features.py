@@ -31,7 +31,7 @@ _CHANNELS = {
     "unfamiliar": Channel(
         "unfamiliar",
         "an unfamiliar object",
-        floor=0.15,
+        floor=0.17,  # Rain, headlights and webs reach about 0.16.
         margin=1.2,
         power=4,
         needs_view=True,
@@ -41,7 +41,7 @@ _CHANNELS = {
         "stopped", "something unusual has stopped here", floor=0.2, needs_view=True, vague=True
     ),
     "misplaced": Channel(
-        "misplaced", "something out of place", floor=0.35, margin=2.5, needs_view=True, vague=True
+        "misplaced", "something out of place", floor=0.45, margin=2.5, needs_view=True, vague=True
     ),
 }
 
