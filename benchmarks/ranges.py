@@ -2,8 +2,8 @@
 
     python benchmarks/ranges.py
 
-The oldest Python at hand gets the lowest versions, and the newest gets the newest. PyTorch is
-left out, since only training needs it and on Linux it is gigabytes.
+The oldest Python at hand gets the lowest versions, and the newest gets the newest. The `research`
+extra is left out, since on Linux its PyTorch is gigabytes.
 """
 
 import json
@@ -50,10 +50,9 @@ def pythons():
 
 
 def check(wheel, python, resolution, folder):
-    (folder / "excluded.txt").write_text("torch\n", "utf-8")
     run(*UV, "venv", "--python", python, "venv", cwd=folder)
     # Only what is named directly is taken at its lowest, so the project's list is given too.
-    wanted = wheel, "--requirements", PROJECT, "--extra", "live", "--excludes", "excluded.txt"
+    wanted = wheel, "--requirements", PROJECT, "--extra", "live"
     options = "--python", "venv", "--resolution", resolution, "--only-binary", ":all:"
     run(*UV, "pip", "install", *options, *wanted, cwd=folder)
     programs = folder / "venv" / ("Scripts" if os.name == "nt" else "bin")

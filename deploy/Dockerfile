@@ -3,7 +3,7 @@
 FROM python:3.12-slim AS build
 RUN pip install --no-cache-dir uv && uv venv /opt/oddframe
 COPY . /source
-RUN uv pip install --python /opt/oddframe --no-cache --compile-bytecode --torch-backend cpu \
+RUN uv pip install --python /opt/oddframe --no-cache --compile-bytecode \
     --constraints /source/constraints.txt "/source[live]"
 
 FROM python:3.12-slim

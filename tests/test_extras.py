@@ -44,6 +44,7 @@ def test_an_install_by_uv_tool_is_repeated_with_the_extras_that_it_has(monkeypat
     monkeypatch.setattr(sys, "prefix", str(tmp_path))
     monkeypatch.setitem(sys.modules, "ray", None)
     monkeypatch.setitem(sys.modules, "timm", None)
+    monkeypatch.setitem(sys.modules, "torch", None)
     monkeypatch.setattr(extras, "distribution", lambda _: Mock(read_text=lambda _: json.dumps(GIT)))
     with pytest.raises(OddframeError, match=r'uv tool install .* "oddframe\[cluster,live\] @ git'):
         extras.require("cluster")

@@ -9,7 +9,7 @@ from typing import Literal
 
 from oddframe.errors import OddframeError
 
-Extra = Literal["live", "cluster", "objects"]
+Extra = Literal["live", "cluster", "research", "objects"]
 
 # What each is for, and the modules that it brings.
 _EXTRAS: dict[Extra, tuple[str, tuple[str, ...]]] = {
@@ -18,6 +18,10 @@ _EXTRAS: dict[Extra, tuple[str, tuple[str, ...]]] = {
         ("apprise", "fastapi", "paho", "prometheus_client", "python_multipart", "uvicorn"),
     ),
     "cluster": ("Working on a cluster or in S3", ("ray", "fsspec", "s3fs")),
+    "research": (
+        "Training a network, teaching, benchmarking or plotting",
+        ("matplotlib", "scipy", "sklearn", "torch"),
+    ),
     "objects": ("Using pretrained networks", ("timm", "torchvision", "transformers")),
 }
 

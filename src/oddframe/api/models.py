@@ -12,6 +12,7 @@ from oddframe.api.inputs import Chosen, Footage, Location, clips_in, paths_of
 from oddframe.api.loops import Feed, Monitor
 from oddframe.devices import Device
 from oddframe.errors import ModelError, UsageError
+from oddframe.extras import require
 from oddframe.footage.clips import Clip, find_clips
 from oddframe.footage.frame import Frame
 from oddframe.footage.reader import Reader
@@ -120,7 +121,8 @@ class Model(_Scans):
 
         The model changes only if held-out footage shows a gain, and only in memory until `save`.
         """
-        from oddframe.learning.teach import teach  # which loads scikit-learn
+        require("research", "sklearn", "scipy")
+        from oddframe.learning.teach import teach
         from oddframe.metrics.truth import Truth, Truths
         from oddframe.results.labels import read_labels
 
@@ -154,7 +156,8 @@ class Model(_Scans):
         if localising.boxes:
             return FromFiles(Path(localising.boxes), [clip.name for clip in clips])
         if localising.objects in DETECTORS:
-            from oddframe.learning.objects import detector  # which loads PyTorch
+            require("objects", "torch")
+            from oddframe.learning.objects import detector
 
             detect = detector(localising.objects, self.trained.predictors.device)
             return FromDetector(detect, localising.every)

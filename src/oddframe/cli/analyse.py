@@ -8,6 +8,7 @@ import typer
 from oddframe.cli.info import say_some
 from oddframe.cli.options import AsJson, Boxes, FootagePaths, Fps, Objects, ReplaceEarlier
 from oddframe.cli.terminal import SOME_FOOTAGE_UNREAD, Bars, say, say_json
+from oddframe.extras import require
 
 
 def analyse(
@@ -25,6 +26,7 @@ def analyse(
     as_json: AsJson = False,
 ) -> None:
     """Draw the objects in footage, and its frames' features with a colour for each path."""
+    require("research", "matplotlib", "sklearn")
     from oddframe import api
     from oddframe.research import analysis
     from oddframe.scanning.localise import Localising

@@ -11,6 +11,7 @@ from oddframe.cli.figures import say_rows
 from oddframe.cli.options import AsJson, DeviceOption, Ray, ReplaceEarlier
 from oddframe.cli.terminal import SOME_FOOTAGE_UNREAD, Bars, Notes, say, say_json
 from oddframe.errors import UsageError
+from oddframe.extras import require
 
 if TYPE_CHECKING:
     from oddframe.research.runs import Recipe
@@ -97,6 +98,7 @@ def benchmark(
     as_json: AsJson = False,
 ) -> None:
     """Learn and scan a labelled data set, and give its figures beside two baselines."""
+    require("research", "matplotlib", "scipy", "sklearn")
     from oddframe.research.datasets.kinds import read_dataset, recognise
 
     values = (high_is, smoothing, size, rescaling, drop_start, drop_end)
@@ -173,6 +175,7 @@ def _method(preset: str | None, predictor: str | None, steps: int | None) -> "Re
     if not predictor:
         return Recipe(read_preset(preset or "default"), steps=steps)
     _refuse(_given({"--preset": preset}), "with --predictor")
+    require("research")
     from oddframe.learning.plugin import load_plugin
 
     own, learners = load_plugin(predictor)

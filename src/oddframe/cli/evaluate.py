@@ -9,6 +9,7 @@ import typer
 from oddframe.cli.figures import filled
 from oddframe.cli.options import AsJson, ReplaceEarlier, ScanFolder
 from oddframe.cli.terminal import Notes, say, say_json, say_table
+from oddframe.extras import require
 
 Labels = Annotated[
     Path,
@@ -53,13 +54,15 @@ def evaluate(
     from oddframe.metrics import evaluate as evaluation
     from oddframe.metrics.truth import labelled_clips
     from oddframe.research.datasets.matching import truths_for
-    from oddframe.research.plots.curves import plot_evaluation
     from oddframe.results.folder import read_scan
 
     scanned = read_scan(scan)
     truths = truths_for(scanned, labels)
     figures = evaluation.evaluate(scanned, truths).to_dict()
     if out:
+        require("research", "matplotlib")
+        from oddframe.research.plots.curves import plot_evaluation
+
         with (
             folders.claim(out, "evaluation", keep_earlier=not replace, progress=Notes()) as folder,
             folder.replace() as stage,

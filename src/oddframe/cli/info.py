@@ -7,6 +7,7 @@ import typer
 
 from oddframe.cli.options import AsJson, ReplaceEarlier
 from oddframe.cli.terminal import Notes, say, say_json
+from oddframe.extras import require
 
 if TYPE_CHECKING:
     from oddframe.api import Model
@@ -24,11 +25,13 @@ def info(
 ) -> None:
     """Show what a model learned from, and what it takes for normal."""
     from oddframe import api, folders
-    from oddframe.research.plots.model import plot_model
 
     loaded = api.load(model)
     pictures = []
     if out:
+        require("research", "matplotlib")
+        from oddframe.research.plots.model import plot_model
+
         with (
             folders.claim(
                 out, "set of plots", keep_earlier=not replace, progress=Notes()

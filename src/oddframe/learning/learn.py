@@ -11,8 +11,9 @@ from pathlib import Path
 
 from oddframe.detection.observer import Observation
 from oddframe.detection.view import Steadier, View
-from oddframe.devices import Device
+from oddframe.devices import Device, check_name
 from oddframe.errors import FootageTooShort, UsageError
+from oddframe.extras import require
 from oddframe.footage.clock import DAY_S
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.footage.listing import natural_key
@@ -75,7 +76,10 @@ class Plan:
             raise UsageError(
                 f"The budget is {self.budget:g}; give the false events a day to allow, such as 2."
             )
-        torch_device(self.device)  # A missing GPU is reported before any footage is read.
+        check_name(self.device)
+        if self.preset.has_network:  # What is missing is reported before any footage is read.
+            require("research")
+            torch_device(self.device)
 
 
 def learn(

@@ -15,6 +15,7 @@ from oddframe.api import Model, clips_in
 from oddframe.arrays import Array, Picture
 from oddframe.detection.view import blanked
 from oddframe.errors import UsageError
+from oddframe.extras import require
 from oddframe.footage.clips import Clip
 from oddframe.learning.segments import Footage, sample, survey
 from oddframe.model.trained import Trained
@@ -119,7 +120,8 @@ def _groups(footage: Sequence[Path]) -> dict[str, list[Clip]]:
 
 def _describer(model: Trained, features: str) -> Describe:
     if features == "pretrained":
-        from oddframe.learning.objects import PretrainedFeatures  # which loads PyTorch
+        require("objects", "torch")
+        from oddframe.learning.objects import PretrainedFeatures
 
         return PretrainedFeatures()
     if features != "encoder":

@@ -4,10 +4,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from scipy.io.matlab import MatReadError, loadmat
 
 from oddframe.arrays import Array
 from oddframe.errors import TableError
+from oddframe.extras import require
 from oddframe.footage.clips import Clip
 from oddframe.metrics.truth import Truth
 from oddframe.research.datasets import files
@@ -51,6 +51,9 @@ def _test(clip: Clip, folder: Path) -> LabelledPart:
 
 
 def _masks(path: Path) -> Array:
+    require("research", "scipy")
+    from scipy.io.matlab import MatReadError, loadmat
+
     with files.reading(path, "volLabel, a mask for each frame", MatReadError, NotImplementedError):
         masks = loadmat(path, variable_names=["volLabel"])["volLabel"]
         if masks.dtype != object:
