@@ -2,6 +2,7 @@
 
 from unittest.mock import Mock
 
+import cv2
 import numpy as np
 import pytest
 from effects import EFFECTS, FAULTS
@@ -44,6 +45,15 @@ def test_weather_and_light_are_no_event_and_hide_no_runner(walkway_model, film, 
     scan = walkway_model.scan(film(pictures))
     assert starts(scan) == [pytest.approx(9, abs=1)]
     assert set(kinds(scan)) <= {"lighting"}
+
+
+def test_a_camera_that_was_nudged_is_still_watched(walkway_model, film):
+    pictures = list(render(12, seed=2, incidents=[RUNNER]))
+    size = pictures[0].shape[1::-1]
+    nudge = cv2.getRotationMatrix2D((0.2 * size[0], size[1]), 1.5, 1.03)
+    nudged = (cv2.warpAffine(p, nudge, size, borderMode=cv2.BORDER_REFLECT) for p in pictures)
+    scan = walkway_model.scan(film(nudged))
+    assert (starts(scan), kinds(scan)) == ([pytest.approx(9, abs=1)], [])
 
 
 def test_flapping_infrared_is_one_notice_that_gives_the_blind_time(walkway_model, film):

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from oddframe.arrays import Array, Flags, Map, Picture
+from oddframe.detection.nudge import IN_PLACE, PLAINLY_BETTER, Nudge, enlarged, trackable, undone
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.predictors.imaging import middle, resized, size_within, texture
 
@@ -17,8 +18,7 @@ MOST_REFERENCES = 32
 RECOGNISED = 0.25  # the least correlation with a learned look; another view gives about 0
 # A stream that cuts off the view's sides keeps its horizon and its paths, and so passes for it.
 CROPS = np.linspace(0.9, 0.65, 6)  # shares of the width or the height
-PLAINLY_BETTER = 0.15  # in correlation
-LARGEST_SHAKE = 0.04  # of the longer side; beyond it the camera has been moved
+LARGEST_SHAKE = 0.04  # of the longer side
 SHIFT_NOISE = 0.12  # pixels of the thumbnail
 STILL, CALM = 8, 40  # changed pixels: a clock's last digit, and a hand on a mouse
 LONGEST_REPEAT_S = 0.45
@@ -65,7 +65,7 @@ def blanked(frame: Frame, watched: Flags) -> Frame:
 
 
 class Steadier:
-    """Takes out shake, marks still frames and switched lights, and swallows repeated frames.
+    """Takes out shake and nudges, marks still frames and switched lights, and swallows repeats.
 
     With `steady` off it only measures, for methods that are to run as published.
     """
@@ -77,8 +77,9 @@ class Steadier:
         self._cropped_references = cache(lambda reference: _crops_of(view.references[reference]))
         self._clear = clear_of_ignored(view.watched, view.references.shape[:0:-1])
         self._clear_in_full = clear_of_ignored(view.watched, view.watched.shape[::-1], 3)
-        self._reference = _trackable(view.references[0])
+        self._reference = trackable(view.references[0])
         self._corners = cv2.goodFeaturesToTrack(self._reference, 24, 0.05, 6)
+        self._nudge = Nudge(view.references[0], self._best_match)
         self._before: Picture | None = None
         self._picture: Picture | None = None  # the latest, steadied
         self._second = -1
@@ -102,6 +103,12 @@ class Steadier:
         new_second = frame.second != self._second
         if new_second or not calm:
             small = thumbnail(frame.grey, self._geometry)
+            nudged = self._nudge.matrix is not None
+            if new_second and self._steady:
+                self._look_for_a_nudge(small, frame.seconds)
+            if nudged != (self._nudge.matrix is not None):  # The picture jumps.
+                broken = True
+                self._shifts.clear()
             values |= self._measure(frame.grey, small, frame.seconds)
             if before is not None and not broken and flicker > LEAST_SWITCH:
                 switched = _light_switched(thumbnail(before, self._geometry), small)
@@ -118,13 +125,31 @@ class Steadier:
             ordinary = not (broken or switched or before is None or changed > frame.grey.size / 4)
             self._last_move = (frame.seconds, changed, flicker) if ordinary else _NO_MOVE
         if self._picture is None or new_second or not still:
-            self._picture = _shifted_back(frame.picture, self._shift)
+            self._picture = self._in_place(frame.picture)
         return replace(
             frame, picture=self._picture, after_break=broken or switched, still=still, calm=calm
         )
 
+    def _look_for_a_nudge(self, small: Picture, seconds: float) -> None:
+        seen = texture(small) * self._clear
+        if (match := self._best_match(seen)) < IN_PLACE:
+            match = max(match, self._best_match(_shifted_back(seen, self._displacement(seen))))
+        self._nudge.look(seen, match, seconds)
+
+    def _in_place(self, picture: Picture) -> Picture:
+        if self._nudge.matrix is None:
+            return _shifted_back(picture, self._shift)
+        matrix = enlarged(self._nudge.matrix, picture.shape[1] / self._reference.shape[1])
+        matrix[:, 2] += self._shift
+        return undone(picture, matrix)
+
+    def _best_match(self, seen: Map) -> float:
+        return float((self._references @ _unit(seen)).max())
+
     def _measure(self, grey: Picture, small: Picture, seconds: float) -> dict[str, float]:
         seen = texture(small) * self._clear
+        if self._nudge.matrix is not None:
+            seen = undone(seen, self._nudge.matrix)
         shift = self._settled_shift(self._displacement(seen), seconds)
         self._shift = shift * grey.shape[1] / small.shape[1]
         seen = _shifted_back(seen, shift)
@@ -163,7 +188,7 @@ class Steadier:
         if self._corners is None or len(self._corners) < 6:
             return np.zeros(2)
         found = cv2.calcOpticalFlowPyrLK(
-            self._reference, _trackable(seen), self._corners, None,
+            self._reference, trackable(seen), self._corners, None,
             winSize=(8, 8), maxLevel=1, criteria=(3, 8, 0.02),
         )[0]  # fmt: skip
         moves = (found - self._corners)[:, 0]
@@ -201,10 +226,6 @@ def _shifted_back(picture: Array, shift: Array) -> Array:
         return picture
     move = np.column_stack([np.eye(2), -shift])
     return cv2.warpAffine(picture, move, picture.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
-
-
-def _trackable(seen: Map) -> Picture:
-    return cv2.convertScaleAbs(np.maximum(seen, -2.5), alpha=50, beta=128)
 
 
 def _light_switched(before: Picture, now: Picture) -> bool:
