@@ -54,6 +54,31 @@ def test_scan_writes_the_files_without_torch_telemetry_or_network(today, model_f
     assert {path.suffix for path in (tmp_path / "media").iterdir()} >= {".mp4", ".jpg"}
 
 
+def test_the_default_needs_no_research_library_and_what_does_says_how_to_get_it(film, tmp_path):
+    without = (
+        "import sys; sys.modules |= dict.fromkeys(['torch', 'sklearn', 'matplotlib', 'scipy'])"
+    )
+    light = "-c", f"{without}\nfrom oddframe.cli.main import main\nmain()"
+    normal, model, scan = film(render(20, size=(96, 56))), tmp_path / "model", tmp_path / "scan"
+    (tmp_path / "labels.csv").write_text(f"clip,start,end\n{normal.stem},1,2\n", "utf-8")
+    labels = "--labels", tmp_path / "labels.csv"
+    for arguments in [
+        ("learn", normal, "--model", model),
+        ("scan", normal, "--model", model, "--out", scan),
+        ("evaluate", scan, *labels),
+        ("info", model),
+    ]:
+        assert run(*arguments, program=light).returncode == 0, arguments
+    for arguments in [
+        ("learn", normal, "--model", model, "--preset", "stemgan"),
+        ("teach", model, scan, *labels),
+        ("info", model, "--out", tmp_path / "plots"),
+        ("benchmark", "folders", tmp_path, "--out", tmp_path / "figures"),
+    ]:
+        refused = run(*arguments, program=light)
+        assert (refused.returncode, "[research]" in refused.stderr) == (1, True), refused.stderr
+
+
 def test_help_imports_nothing_heavy():
     done = run("--help", program=("-c", WATCHED))
     assert "scan" in done.stdout

@@ -9,7 +9,7 @@ from oddframe.progress import SILENT
 def test_a_short_demo_learns_scans_and_reports(tmp_path, monkeypatch, light_model):
     (tmp_path / "footage").mkdir()
     oddframe.Model(light_model.trained).save(tmp_path / "model")
-    for name, value in {"NORMAL_S": 30, "TODAY_S": 15, "STEPS": 3}.items():
+    for name, value in {"NORMAL_S": 30, "TODAY_S": 15}.items():
         monkeypatch.setattr(run, name, value)
     scan, folder = run.run_demo(tmp_path, SILENT)
     assert "faster than usual here" in [event.reason for event in scan.events]

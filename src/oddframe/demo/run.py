@@ -14,7 +14,6 @@ from oddframe.results.scan import Scan
 
 FPS = 10
 NORMAL_S, TODAY_S = 240, 110
-STEPS = 250
 INCIDENTS = (
     Incident("runner", 10, 4),
     Incident("on the lawn", 26, 8),
@@ -36,7 +35,8 @@ def run_demo(out: Path, progress: Progress, *, keep_earlier: bool = True) -> tup
         write_video(stage / "normal.mp4", _counted(render(NORMAL_S, fps=FPS), progress), FPS)
         today = render(TODAY_S, seed=1, incidents=INCIDENTS, fps=FPS)
         write_video(stage / "today.mp4", _counted(today, progress), FPS)
-    learned = api.learn(footage / "normal.mp4", preset="classic", steps=STEPS, progress=progress)
+    # The default would download weights.
+    learned = api.learn(footage / "normal.mp4", preset="offline", progress=progress)
     with claim(model, "model") as folder:
         learned.write(folder)
     scanned = learned.scan(footage / "today.mp4", scan, replace=not keep_earlier, progress=progress)
