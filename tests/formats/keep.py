@@ -16,7 +16,7 @@ from videos import write_video
 
 import oddframe
 from oddframe.demo.scene import Incident, render
-from oddframe.live.store import Store, TimedBox, schema
+from oddframe.live.store import Store, StoredTrack, TimedBox, schema
 from oddframe.model import folder as models
 from oddframe.model.preset import Preset
 from oddframe.results import folder as scans
@@ -38,6 +38,7 @@ _PRESET = Preset(
             "size": _NETWORK | {"stages": [_STAGE, *[_STAGE | {"blocks": 1}] * 2]},
             "training": {"steps": 8, "batch": 2, "patch": 24},
         },
+        {"kind": "tracks"},
     ],
 )
 
@@ -63,6 +64,8 @@ def write_store(footage):
         store.mark("20241105-kept", "unusual")
         store.add_notice("drive", "offline", "The camera is away.", START + 60, START + 90)
         store.change_settings("drive", sensitivity=1.5)
+        path = np.float32([[0, 0.25, 0.5, 0.125, 0.25]])
+        store.tracks.put([StoredTrack("20241105-track", "drive", START + 2, START + 5, "", path)])
         store.add_scores("drive", START + np.arange(3.0), np.array([0.25, 0.5, 2.5]))
 
 

@@ -48,6 +48,18 @@ def test_the_scan_opens_with_the_scores_and_events_of_its_tables(kept):
     assert event.start_time.timestamp() == pytest.approx(START + event.start, abs=0.01)
 
 
+def test_tracks_open_from_version_2_on(kept):
+    tracks = scans.read_scan(kept / "scan").tracks
+    with Store(kept / "store", ["webhook"]) as store:
+        stored = store.tracks.between("drive", START, START + 9)
+    if not (kept / "scan/tracks.csv").exists():
+        assert list(tracks) == stored == []
+        return
+    listed = [(int(r["first_frame"]), int(r["last_frame"])) for r in rows(kept / "scan/tracks.csv")]
+    assert [(track.first_frame, track.last_frame) for track in tracks] == listed != []
+    assert [track.boxes.tolist() for track in stored] == [[[0, 0.25, 0.5, 0.125, 0.25]]]
+
+
 def test_the_scan_s_event_has_the_same_id_whenever_it_is_opened(kept):
     (event,) = scans.read_scan(kept / "scan").events
     again = scans.read_scan(kept / "scan")

@@ -73,7 +73,7 @@ def test_a_scan_reads_back_as_it_was_written(folder):
 def test_a_scan_of_nothing_still_has_every_file(tmp_path):
     write_scan(Scan([], []), tmp_path)
     assert read_scan(tmp_path) == Scan([], [])
-    assert [len(rows_of(sheet)) for sheet in tmp_path.glob("*.csv")] == [1, 1, 1]
+    assert [len(rows_of(sheet)) for sheet in tmp_path.glob("*.csv")] == [1, 1, 1, 1]
 
 
 def test_the_csv_files_have_the_promised_columns(folder):

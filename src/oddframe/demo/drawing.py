@@ -34,6 +34,7 @@ class Pen:
     canvas: Picture
     origin: Point
     scale: Point
+    tilt: float = 0.0  # forwards about the origin, in radians
 
     def line(self, colour: Colour, width: float, *points: Point) -> None:
         thickness = max(1, round(width * abs(self.scale[1])))
@@ -47,10 +48,16 @@ class Pen:
 
     def oval(self, colour: Colour, centre: Point, across: float, up: float) -> None:
         axes = 2 * abs(across * self.scale[0]), 2 * abs(up * self.scale[1])
-        cv2.ellipse(self.canvas, (self._place(centre), axes, 0), colour, cv2.FILLED)
+        cv2.ellipse(
+            self.canvas, (self._place(centre), axes, math.degrees(self.tilt)), colour, cv2.FILLED
+        )
 
     def _place(self, point: Point) -> Point:
-        return self.origin[0] + point[0] * self.scale[0], self.origin[1] + point[1] * self.scale[1]
+        x, y = point
+        if self.tilt:
+            sine, cosine = math.sin(self.tilt), math.cos(self.tilt)
+            x, y = x * cosine + y * sine, y * cosine - x * sine
+        return self.origin[0] + x * self.scale[0], self.origin[1] + y * self.scale[1]
 
     def _fixed(self, points: tuple[Point, ...]) -> Array:
         return (np.array([self._place(point) for point in points]) * 2**_SHIFT).astype(np.int32)

@@ -105,6 +105,29 @@ class Person:
 
 
 @dataclass(frozen=True)
+class Faller:
+    """Someone who falls forwards at `down_s`, lies still, and is upright again at `up_s`."""
+
+    person: Person
+    down_s: float
+    up_s: float
+    reach: float = 0.55
+
+    @property
+    def height(self) -> float:
+        return self.person.height
+
+    def draw(self, pen: Pen, pose: Pose) -> None:
+        down = min(1.0, max(0.0, min(pose.seconds - self.down_s, (self.up_s - pose.seconds) / 1.5)))
+        if down:
+            x, y = pen.origin
+            feet = x - 0.5 * down * pen.scale[0], y + 0.08 * down * pen.scale[1]
+            pen = replace(pen, origin=feet, tilt=down * math.pi / 2)
+            pose = replace(pose, speed=0.0, seconds=1.0)
+        self.person.draw(pen, pose)
+
+
+@dataclass(frozen=True)
 class Coat:
     """Someone so near the lens that only a checked coat, a sleeve and a collar are in view."""
 

@@ -17,7 +17,7 @@ from oddframe.demo.actors import (
     towards,
 )
 from oddframe.demo.backdrop import HEIGHT, WIDTH
-from oddframe.demo.figures import Bag, Car, Cart, Coat, Person
+from oddframe.demo.figures import Bag, Car, Cart, Coat, Faller, Person
 from oddframe.errors import UsageError
 
 _RUN = 3 * WALK
@@ -38,9 +38,9 @@ class Incident:
     """It begins at `start_s`; whoever it needs has walked in by then like anyone else.
 
     Nobody vanishes after `duration_s`: a runner slows to a walk, someone going the wrong way
-    turns round, a bag is fetched. Whoever has left the picture by then has ended it sooner.
-    A cart and a scattering crowd take their own time, and a car parks within `duration_s` and
-    stays for good. `span` has the outcome.
+    turns round, a bag is fetched, someone who fell gets up. Whoever has left the picture by then
+    has ended it sooner. A cart and a scattering crowd take their own time, and a car parks within
+    `duration_s` and stays for good. `span` has the outcome.
     """
 
     kind: str
@@ -141,6 +141,13 @@ def _loiterer(start_s: float, duration_s: float, rng: np.random.Generator) -> _S
     return _Staging(go[0], [Actor(Person.anyone(rng), route)])
 
 
+def _fall(start_s: float, duration_s: float, rng: np.random.Generator) -> _Staging:
+    x, y = rng.uniform(130, 250), LOWER_LANE + 9
+    down, up = (start_s, x, y), (start_s + duration_s, x, y)
+    route = (coming_from(WIDTH + 2 * OFFSTAGE, down), down, up, towards(up, -2 * OFFSTAGE, WALK))
+    return _Staging(up[0], [Actor(Faller(Person.anyone(rng), down[0], up[0]), route)])
+
+
 def _scatter(start_s: float, duration_s: float, rng: np.random.Generator) -> _Staging:
     left, right, below = -OFFSTAGE, WIDTH + OFFSTAGE, HEIGHT + 46
     exits = [(left, 70), (left, 130), (left, 205), (50, below), (150, below)]
@@ -179,6 +186,7 @@ _STAGE: dict[str, Callable[[float, float, np.random.Generator], _Staging]] = {
     "cart": _cart,
     "bag": _bag,
     "loiterer": _loiterer,
+    "fall": _fall,
     "scatter": _scatter,
     "close-up": _close_up,
     "parked car": _parked_car,

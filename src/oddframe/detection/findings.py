@@ -1,7 +1,12 @@
-"""What a scan has to say: events, with their boxes, and notices about the camera."""
+"""What a scan has to say: events, with their boxes, tracks, and notices about the camera."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
+
+from oddframe.arrays import Array
+
+# Of a track. It is empty where no detector looked.
+KINDS = ("", "person", "bicycle", "vehicle", "animal", "bag", "other")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +58,32 @@ class Event:
         if self.start_time and self.end_time:
             return (self.end_time - self.start_time).total_seconds()
         return self.end - self.start
+
+
+@dataclass(frozen=True)
+class Track:
+    """One thing, from when it was first seen until it was last seen. The fields are an Event's."""
+
+    number: int
+    clip: str
+    first_frame: int
+    last_frame: int
+    start: float
+    end: float
+    # Rows of seconds since its start, x, y, width and height, in fractions of the picture. Each
+    # holds until the next.
+    boxes: Array = field(repr=False, compare=False)
+    kind: str = ""
+    last_clip: str = ""
+    camera: str = ""
+    start_time: datetime | None = None
+    end_time: datetime | None = None
+    seconds: float = 0.0  # how long it lasts
+
+    def __post_init__(self) -> None:
+        if not self.last_clip:
+            object.__setattr__(self, "last_clip", self.clip)
+            object.__setattr__(self, "seconds", self.end - self.start)
 
 
 @dataclass(frozen=True)

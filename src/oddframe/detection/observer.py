@@ -14,6 +14,7 @@ from oddframe.detection.view import RECOGNISED, Steadier, View
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.predictors.base import Channel, Evidence, Predictor
 from oddframe.predictors.imaging import resized, size_within
+from oddframe.predictors.sightings import Sighting
 
 LOOK_AHEAD_S = 0.5
 # A person who fills the picture for less than this has not moved the camera.
@@ -34,6 +35,7 @@ class Observation:
     maps: dict[str, Map] = field(default_factory=dict)  # by channel, on the grid
     expected: Picture | None = None
     error: Map | None = None
+    sightings: tuple[Sighting, ...] = ()
 
 
 class Observer:
@@ -77,7 +79,11 @@ class Observer:
                 about.maps |= maps
                 about.values |= evidence.values
                 if evidence.expected is not None:
-                    about.expected, about.error = evidence.expected, evidence.error
+                    about.expected = evidence.expected
+                if evidence.error is not None:
+                    about.error = evidence.error
+                if evidence is not last:
+                    about.sightings += evidence.sightings
         if self._view_is_lost(observation):
             for name in self._need_view:
                 observation.maps.pop(name, None)

@@ -8,10 +8,17 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from oddframe.arrays import Array, Map, Picture
+from oddframe.predictors.sightings import Sighting
 
 # `row` indexes the clip's readings; the box is in fractions of the picture.
 REGION = np.dtype(
     [("row", "i4"), ("x", "f4"), ("y", "f4"), ("width", "f4"), ("height", "f4"), ("score", "f4")]
+)
+SIGHTING = np.dtype(
+    [("row", "i4")]
+    + [(name, "f4") for name in ("x", "y", "width", "height", "fill")]
+    + [("state", "u1"), ("resting_place", "?")]
+    + [(name, "u1") for name in ("brightness", "red", "blue")]
 )
 
 
@@ -40,6 +47,7 @@ class Reading:
     expected: Picture | None = field(default=None, repr=False)
     # The channels in their own units, in their order.
     unscaled: Array = field(default_factory=lambda: np.empty(0), repr=False, compare=False)
+    sightings: tuple[Sighting, ...] = field(default=(), repr=False)
 
 
 @dataclass
@@ -52,6 +60,7 @@ class Readings:
     channels: dict[str, Array] = field(default_factory=dict)
     values: dict[str, Array] = field(default_factory=dict)
     regions: Array = field(default_factory=lambda: np.empty(0, REGION))
+    sightings: Array = field(default_factory=lambda: np.empty(0, SIGHTING))
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -75,6 +84,7 @@ class Collector:
         self._channels: dict[str, array[float]] = {}
         self._values: dict[str, array[float]] = {}
         self._region_rows, self._regions = array("i"), array("f")
+        self._sighting_rows, self._sightings = array("i"), array("f")
 
     def add(self, reading: Reading) -> None:
         row = len(self._frames)
@@ -86,37 +96,58 @@ class Collector:
         for region in reading.regions:
             self._region_rows.append(row)
             self._regions.extend((region.x, region.y, region.width, region.height, region.score))
+        for sighting in reading.sightings:
+            self._sighting_rows.append(row)
+            self._sightings.extend(sighting)
         self._frames.append(reading.index)
         self._seconds.append(reading.seconds)
         self._scores.append(reading.score)
 
     def readings(self) -> Readings:
         """The columns share this collector's memory, so nothing can be added afterwards."""
-        regions = np.empty(len(self._region_rows), REGION)
-        regions["row"] = self._region_rows
-        for position, name in enumerate(("x", "y", "width", "height", "score")):
-            regions[name] = np.asarray(self._regions)[position::5]
         return Readings(
             np.asarray(self._frames),
             np.asarray(self._seconds),
             np.asarray(self._scores),
             {name: np.asarray(column) for name, column in self._channels.items()},
             {name: np.asarray(column) for name, column in self._values.items()},
-            regions,
+            _table(REGION, self._region_rows, self._regions),
+            _table(SIGHTING, self._sighting_rows, self._sightings),
         )
 
 
+def _table(columns: np.dtype[np.void], rows: Sequence[int], fields: Sequence[float]) -> Array:
+    """`fields` has all but `row`, for one entry after another."""
+    table = np.empty(len(rows), columns)
+    table["row"] = rows
+    names = (columns.names or ())[1:]
+    for position, name in enumerate(names):
+        table[name] = np.asarray(fields)[position :: len(names)]
+    return table
+
+
+def _between(table: Array, start: int, stop: int) -> Array:
+    first, last = np.searchsorted(table["row"], [start, stop])
+    part = table[first:last].copy()
+    part["row"] -= start
+    return part
+
+
+def _joined(tables: Sequence[Array], starts: Array) -> Array:
+    table = np.concatenate(tables)
+    table["row"] += np.repeat(starts, [len(own) for own in tables]).astype(np.int32)
+    return table
+
+
 def rows_between(readings: Readings, start: int, stop: int) -> Readings:
-    first, last = np.searchsorted(readings.regions["row"], [start, stop])
-    regions = readings.regions[first:last].copy()
-    regions["row"] -= start
     return Readings(
         readings.frames[start:stop],
         readings.seconds[start:stop],
         readings.scores[start:stop],
         {name: column[start:stop] for name, column in readings.channels.items()},
         {name: column[start:stop] for name, column in readings.values.items()},
-        regions,
+        _between(readings.regions, start, stop),
+        _between(readings.sightings, start, stop),
     )
 
 
@@ -138,14 +169,13 @@ def end_to_end(pieces: Sequence[Readings]) -> Readings:
             for name in dict.fromkeys(name for own in columns for name in own)
         }
 
-    regions = np.concatenate([piece.regions for piece in pieces])
     starts = np.cumsum([0, *map(len, pieces[:-1])])
-    regions["row"] += np.repeat(starts, [len(piece.regions) for piece in pieces]).astype(np.int32)
     return Readings(
         np.concatenate([piece.frames for piece in pieces]),
         np.concatenate([piece.seconds for piece in pieces]),
         np.concatenate([piece.scores for piece in pieces]),
         merged([piece.channels for piece in pieces]),
         merged([piece.values for piece in pieces]),
-        regions,
+        _joined([piece.regions for piece in pieces], starts),
+        _joined([piece.sightings for piece in pieces], starts),
     )

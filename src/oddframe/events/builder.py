@@ -11,9 +11,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from oddframe.detection.camera_state import stopped_reach
-from oddframe.detection.findings import Notice
+from oddframe.detection.findings import Notice, Track
 from oddframe.detection.readings import Collector, Reading, Readings, end_to_end
+from oddframe.events.following import DOWN, TAKEN, Follower
 from oddframe.events.notices import (
     ONE_LIGHTING_S,
     PAUSE_S,
@@ -46,18 +49,25 @@ class Rules:
     rate: float
     size: tuple[int, int]  # of the source picture, in whose pixels boxes are
     debounce: bool = False
+    aspect: float = 1.0  # the picture's width over its height, as it is shown
 
 
 class EventBuilder:
     """Follows one recording. `rules` may be replaced by those of another model of the camera.
 
-    `settled` is given each row once, with the score that events are made from.
+    `settled` is given each row once, with the score that events are made from. `tracked` is given
+    each track once, when it is over.
     """
 
     def __init__(
-        self, rules: Rules, clip: str = "", settled: Callable[[Readings], None] | None = None
+        self,
+        rules: Rules,
+        clip: str = "",
+        settled: Callable[[Readings], None] | None = None,
+        tracked: Callable[[Track], None] | None = None,
     ) -> None:
         self.rules, self._on_settled = rules, settled
+        self.follower = Follower(clip, rules.aspect, tracked)
         self._window = Window()
         self._troubles = TroubleFinder(clip)
         self._settled = _State(clip, rules.rate)
@@ -99,8 +109,12 @@ class EventBuilder:
         return findings
 
     def _advance(self, pieces: list[Readings], ending: Coverage | None = None) -> list[Update]:
-        pieces = [self._window.readings, self._gathered.readings(), *pieces]
-        self._gathered, rules, state = Collector(), self.rules, self._settled
+        new = end_to_end([piece for piece in (self._gathered.readings(), *pieces) if len(piece)])
+        pieces = [self._window.readings, self.follower.push(new)]
+        if ending:
+            self.follower.finish()
+        rules = replace(self.rules, channels=(*self.rules.channels, DOWN, TAKEN))
+        self._gathered, state = Collector(), self._settled
         raw = Window(
             end_to_end([piece for piece in pieces if len(piece)]), self._window.first, ending
         )
@@ -111,7 +125,11 @@ class EventBuilder:
         found = dict(self._troubles.found(raw))
         troubles = [finding for finding, _ in found.values() if isinstance(finding, Notice)]
         troubles.sort(key=lambda notice: notice.start)
-        scores = scores_apart_from(troubles, raw.readings, rules.channels, self._began_s)
+        scores = scores_apart_from(troubles, raw.readings, self.rules.channels, self._began_s)
+        if (
+            DOWN.name in raw.readings.channels
+        ):  # Someone who lies still can pass for a frozen picture.
+            scores = np.fmax(scores, raw.readings.channels[DOWN.name])
         window = replace(raw, readings=replace(raw.readings, scores=scores))
 
         start, stop = state.rows, self._settled_rows(window)
@@ -185,8 +203,9 @@ class _State:
         """A car that drives in and the car that then stands there are one event."""
         if span.first == self._span_first:
             return True
-        late_s = _lateness(window, span.first, rules)
-        reach_s = SLOW_PAUSE_S if self._ended_slowly else min(late_s, SLOW_PAUSE_S)
+        channel = highest_channel(window.readings, rules.channels, span.first - window.first)
+        late_s, slow = channel.late_s, self._ended_slowly and channel is not TAKEN
+        reach_s = SLOW_PAUSE_S if slow else min(late_s, SLOW_PAUSE_S)
         return bool(late_s) and window.seconds_at(span.first) - self._last_s <= reach_s
 
     def found(self, window: Window, rules: Rules) -> Iterator[tuple[Key, Found]]:

@@ -8,6 +8,7 @@ import numpy as np
 from oddframe.arrays import Array
 from oddframe.detection.findings import Box, Event
 from oddframe.detection.readings import Readings
+from oddframe.events.following import DOWN
 from oddframe.events.spans import CLEARLY_BELOW, Span
 from oddframe.events.window import Window
 from oddframe.predictors.base import Channel
@@ -74,6 +75,8 @@ def _sums(rows: Readings, channel: Channel, level: float) -> Array:
 def _reason(sums: Mapping[str, Array], rows: int, channels: Sequence[Channel]) -> str:
     known = [channel for channel in channels if channel.name in sums]
     total, excess, alarming, lead = np.transpose([sums[channel.name] for channel in known])
+    if DOWN in known and alarming[known.index(DOWN)]:
+        return DOWN.reason
     specific = (alarming >= 0.25 * rows) & [not channel.vague for channel in known]
     best = int((excess * specific if specific.any() else total).argmax())
     variant = known[best].variant

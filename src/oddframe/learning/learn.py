@@ -49,6 +49,7 @@ _LEARNERS = {
     "motion": "MotionLearner",
     "exemplars": "ExemplarLearner",
     "features": "FeatureLearner",
+    "tracks": "TrackLearner",
     "stemgan": "StemGanLearner",
     "multichannel": "MultiChannelLearner",
 }

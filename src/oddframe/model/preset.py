@@ -15,12 +15,18 @@ from oddframe.predictors.features import FeatureSettings
 from oddframe.predictors.motion import MotionSettings
 from oddframe.predictors.multichannel import MultiChannelSettings
 from oddframe.predictors.stemgan import StemGanSettings
+from oddframe.predictors.tracks import TrackSettings
 from oddframe.yaml_files import read_yaml
 
 _BUILT_IN = Path(__file__).with_name("presets")
 
 AnyPredictor = Annotated[
-    MotionSettings | ExemplarSettings | FeatureSettings | StemGanSettings | MultiChannelSettings,
+    MotionSettings
+    | ExemplarSettings
+    | FeatureSettings
+    | StemGanSettings
+    | MultiChannelSettings
+    | TrackSettings,
     Field(discriminator="kind"),
 ]
 Side = Annotated[int, Field(ge=32, le=2048, multiple_of=8)]
@@ -42,6 +48,8 @@ class Preset(Settings):
         names = [channel.name for channel in self.channels]
         if len(set(names)) < len(names):
             raise ValueError("two predictors give the same channel")
+        if not names:
+            raise ValueError("no predictor gives a score; add one, such as motion")
         return self
 
     @property

@@ -137,7 +137,8 @@ class Trained:
         # A sub-stream that has to be enlarged is soft for good, and would never be watched.
         if size[0] < geometry.width or size[1] < geometry.height:
             usual = usual | {"sharpness": 0.0}
-        return Rules(self.predictors.preset.channels, usual, geometry.rate, size, self.debounce)
+        channels, aspect = self.predictors.preset.channels, geometry.width / geometry.height
+        return Rules(channels, usual, geometry.rate, size, self.debounce, aspect)
 
     def findings(self, name: str, pieces: Iterable[Readings], coverage: Coverage) -> Findings:
         """The events, unnumbered, and the notices in the readings of one recording."""

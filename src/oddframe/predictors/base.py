@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from oddframe.arrays import Array, Map, Picture
 from oddframe.footage.frame import Frame, Geometry
+from oddframe.predictors.sightings import Sighting
 
 # Runs a network: its inputs in order, to its outputs in order.
 Network = Callable[..., list[Array]]
@@ -58,6 +59,7 @@ class Evidence:
     expected: Picture | None = None
     error: Map | None = None  # squared error for each pixel, of pictures in [0, 1]
     lag: int = 0  # how many frames before the one just pushed this is about
+    sightings: tuple[Sighting, ...] = ()
 
 
 class Predictor(Protocol):

@@ -106,7 +106,7 @@ def add_peaks(peaks: Array, clip: ScannedClip, start_s: float, column_s: float) 
 
 def _scores(clip: ScannedClip) -> Iterator[tuple[Array, Array, float]]:
     """Seconds and scores, piece by piece, and until when the last of each holds."""
-    if clip.stored is None:
+    if clip.stored is None or clip.raised:
         pieces = [(readings.seconds, readings.scores) for readings in clip.pieces()]
     else:  # Whole readings, with their regions, take many times as long to cut out.
         pieces = [

@@ -22,7 +22,7 @@ import numpy as np
 from pydantic import StringConstraints
 
 from oddframe.arrays import Array
-from oddframe.detection.readings import REGION, Readings, end_to_end, rows_between
+from oddframe.detection.readings import REGION, SIGHTING, Readings, end_to_end, rows_between
 from oddframe.errors import FolderError
 
 ROWS_IN_A_BUNDLE = 10_000
@@ -60,6 +60,7 @@ class Bundle:
             "seconds": readings.seconds,
             "scores": readings.scores,
             "regions": readings.regions,
+            "sightings": readings.sightings,
             **{f"channel{n}": column for n, column in enumerate(readings.channels.values())},
             **{f"value{n}": column for n, column in enumerate(readings.values.values())},
         }
@@ -131,6 +132,7 @@ class Bundle:
                 {str(name): stored[f"channel{n}"] for n, name in enumerate(header["channels"])},
                 {str(name): stored[f"value{n}"] for n, name in enumerate(header["values"])},
                 stored["regions"],
+                stored.get("sightings", np.empty(0, SIGHTING)),  # not in format 1
             )
             if not _agree(readings, self.maps):
                 raise ValueError("the columns do not match")
@@ -209,12 +211,12 @@ def _agree(readings: Readings, maps: dict[str, Array]) -> bool:
     rows = len(readings)
     columns = [readings.frames, readings.seconds, readings.scores]
     columns += [*readings.channels.values(), *readings.values.values()]
-    regions = readings.regions
+    tables = readings.regions, readings.sightings
     return (
         all(column.shape == (rows,) and column.dtype.kind in "iuf" for column in columns)
         and all(len(stack) == rows for stack in maps.values())
-        and regions.dtype == REGION
-        and bool(np.all((regions["row"] >= 0) & (regions["row"] < rows)))
+        and [table.dtype for table in tables] == [REGION, SIGHTING]
+        and all(np.all((table["row"] >= 0) & (table["row"] < rows)) for table in tables)
     )
 
 

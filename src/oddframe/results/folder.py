@@ -26,6 +26,7 @@ from oddframe.results.bundles import DAMAGE, Bundle, BundleName, Rows, bundled, 
 from oddframe.results.ids import ID_PATTERN
 from oddframe.results.scan import Period, Scan, ScannedClip
 from oddframe.results.sheets import write_sheets
+from oddframe.results.tracks import read_tracks, write_tracks
 
 FORMAT = 2
 READINGS = "readings"
@@ -59,6 +60,7 @@ class _Listed:
     maps: list[str]
     outdated: bool = False
     content: str = ""
+    raised: tuple[tuple[NonNegativeInt, NonNegativeInt, float], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,7 @@ def write_scan(scan: Scan, folder: Path) -> None:
         for b in event.boxes
     )
     np.save(folder / READINGS / "boxes.npy", np.fromiter(boxes, _BOX))
+    write_tracks([clip.tracks for clip in scan.clips], folder / READINGS)
     with (folder / "scan.json").open("w", encoding="utf-8") as file:
         # A line for each clip, as there may be 60,000.
         file.write(to_json(_overview(scan), indent=2).removesuffix("\n}") + ',\n  "clips": [')
@@ -122,6 +125,9 @@ def read_scan(folder: Path, *, lazily: bool = False, boxes: bool = True) -> Scan
         events = index.events
         if boxes:
             events = _with_boxes(events, clips, folder / READINGS / "boxes.npy")
+        if boxes and stored["format"] > 1:
+            for position, tracks in read_tracks(folder / READINGS, len(clips)).items():
+                clips[position].tracks = tracks
         zone = parse_zone(index.zone) if index.zone else None
     except PermissionError as error:
         raise FolderError(
@@ -201,6 +207,7 @@ def _describe_storage(clip: ScannedClip, stored: Sequence[Rows]) -> dict[str, An
         "repeated": clip.repeated,
         "jumps": clip.jumps,
         "content": clip.content,
+        "raised": clip.raised,
         # Readings that were changed in memory are no longer what scanning gives.
         "stamp": "" if clip.stored is None else clip.cache_key,
         "readings": [(rows.bundle.name, rows.start, rows.stop) for rows in stored],
@@ -251,6 +258,7 @@ def _read_clips(entries: list[dict[str, Any]], folder: Path) -> Iterator[Scanned
             listed.stamp,
             listed.outdated,
             listed.content,
+            raised=listed.raised,
         )
 
 

@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from oddframe.arrays import Array
 from oddframe.detection.findings import Event, Notice
 from oddframe.detection.readings import Readings, end_to_end
@@ -17,6 +19,7 @@ from oddframe.footage.coverage import Coverage
 from oddframe.footage.recorders.recordings import Part, Recording
 from oddframe.results.bundles import Bundle, Rows
 from oddframe.results.ids import new_id
+from oddframe.results.tracks import NO_TRACKS, ClipTracks, Tracks
 
 MOST_ROWS_HELD = 50_000
 
@@ -57,6 +60,10 @@ class ScannedClip:
     outdated: bool = False  # An earlier model, or other settings, scanned it while it was there.
     content: str = ""  # a digest by which the file is known again wherever it is; not in format 1
     carried: bool = False  # This run was not given it, and only keeps its results. Not stored.
+    # These two follow from the whole recording, and are found again with its events.
+    tracks: ClipTracks = NO_TRACKS
+    # First frame, last frame and least score of each span in which a track raises the score.
+    raised: Sequence[tuple[int, int, float]] = ()
 
     def __post_init__(self) -> None:
         self.recording = self.recording or self.name
@@ -81,9 +88,20 @@ class ScannedClip:
 
     def pieces(self) -> Iterator[Readings]:
         """Its readings, at most some minutes at a time if they are on disk."""
+        return map(self._with_raised_scores, self.detected()) if self.raised else self.detected()
+
+    def detected(self) -> Iterator[Readings]:
+        """The same, as the detector gave them."""
         if self.stored is None:
             return iter([vars(self)["_readings"]])
         return (rows.readings for rows in self.stored)
+
+    def _with_raised_scores(self, readings: Readings) -> Readings:
+        scores = readings.scores.copy()
+        for first, last, least in self.raised:
+            start, stop = readings.frames.searchsorted([first, last + 1])
+            scores[start:stop] = np.fmax(scores[start:stop], least)
+        return replace(readings, scores=scores)
 
     def clock(self, seconds: float) -> datetime | None:
         """Local time with a fixed offset, so that it can be added to and compared."""
@@ -159,6 +177,11 @@ class Scan:
         return scores
 
     @property
+    def tracks(self) -> Tracks:
+        """Everything that moved or was left, whether or not it was an event."""
+        return Tracks(self.clips)
+
+    @property
     def complete(self) -> bool:
         """Whether all the footage could be read, for the clips and pictures too."""
         return self.all_read and not self.missing_media
@@ -183,7 +206,8 @@ class Scan:
         before: ScannedClip | None = None
         for clip in self.clips:
             if before and before.rows and before.recording == clip.recording:
-                last = before.stored[-1].readings if before.stored else before.readings
+                stored = None if before.raised else before.stored
+                last = stored[-1].readings if stored else before.readings
                 yield clip, last.scores[-1]
             else:
                 yield clip, None

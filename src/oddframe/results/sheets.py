@@ -1,7 +1,8 @@
-"""A scan's three CSV files, for spreadsheets and other people's programs."""
+"""A scan's CSV files, for spreadsheets and other people's programs."""
 
 import csv
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from itertools import repeat
 from pathlib import Path
 
@@ -15,8 +16,9 @@ _Row = tuple[object, ...]
 _SCORES = "clip,frame,seconds,score"
 _EVENTS = (
     "event,clip,first_frame,last_frame,start,end,peak,reason,start_time,last_clip,"
-    "peak_frame,peak_seconds,peak_clip,camera,id"
+    "peak_frame,peak_seconds,peak_clip,camera,id,kind"
 )
+_TRACKS = "track,kind,clip,first_frame,last_frame,last_clip,start,end,start_time,camera"
 _BOXES = "clip,frame,event,x,y,width,height,score"
 
 
@@ -24,6 +26,7 @@ def write_sheets(scan: Scan, folder: Path) -> None:
     _write(folder / "scores.csv", _SCORES, _score_rows(scan))
     _write(folder / "events.csv", _EVENTS, _event_rows(scan))
     _write(folder / "boxes.csv", _BOXES, _box_rows(scan))
+    _write(folder / "tracks.csv", _TRACKS, _track_rows(scan))
 
 
 def _write(path: Path, header: str, rows: Iterable[_Row]) -> None:
@@ -57,13 +60,14 @@ def _event_rows(scan: Scan) -> Iterator[_Row]:
             f"{event.end:.3f}",
             _score(event.peak),
             spreadsheet_text(event.reason),
-            event.start_time.isoformat(timespec="milliseconds") if event.start_time else "",
+            _time(event.start_time),
             spreadsheet_text(event.last_clip),
             event.peak_frame,
             f"{event.peak_seconds:.3f}",
             spreadsheet_text(event.peak_clip),
             spreadsheet_text(event.camera),
             event.id,
+            "",
         )
 
 
@@ -75,6 +79,26 @@ def _box_rows(scan: Scan) -> Iterator[_Row]:
                 (box.x, box.y, box.width, box.height),
             )
             yield name, box.frame, event.number, *place, _score(box.score)
+
+
+def _track_rows(scan: Scan) -> Iterator[_Row]:
+    for track in scan.tracks:
+        yield (
+            track.number,
+            track.kind,
+            spreadsheet_text(track.clip),
+            track.first_frame,
+            track.last_frame,
+            spreadsheet_text(track.last_clip),
+            f"{track.start:.3f}",
+            f"{track.end:.3f}",
+            _time(track.start_time),
+            spreadsheet_text(track.camera),
+        )
+
+
+def _time(moment: datetime | None) -> str:
+    return moment.isoformat(timespec="milliseconds") if moment else ""
 
 
 def _score(score: float) -> str:

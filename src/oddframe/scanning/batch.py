@@ -15,6 +15,7 @@ from oddframe.predictors.runtime import wants_gpu
 from oddframe.progress import SILENT, Progress
 from oddframe.results.bundles import Rows
 from oddframe.results.scan import ScannedClip
+from oddframe.results.tracks import NO_TRACKS
 from oddframe.scanning.cache_keys import BROKE_OFF, content_to_keep
 from oddframe.scanning.jobs import TAIL_S, ScanJob, Share, plan
 from oddframe.scanning.pieces import Scanner
@@ -182,6 +183,8 @@ def _scanned(
         outdated=bool(earlier and earlier.outdated),
         content=earlier.content if earlier else content_to_keep(clip),
         carried=bool(earlier and earlier.carried),
+        tracks=earlier.tracks if earlier else NO_TRACKS,
+        raised=earlier.raised if earlier else (),
     )
 
 

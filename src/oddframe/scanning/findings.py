@@ -1,23 +1,34 @@
-"""Putting a scan together: events and notices from whole recordings, named by their own files."""
+"""Putting a scan together: what whole recordings hold, named by their own files."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from oddframe.detection.findings import Box, Event, Notice
+import numpy as np
+
+from oddframe.arrays import runs
+from oddframe.detection.findings import Box, Event, Notice, Track
 from oddframe.detection.readings import Readings
+from oddframe.events.builder import EventBuilder
+from oddframe.events.following import DOWN, LEVEL, TAKEN
 from oddframe.model.trained import Trained
 from oddframe.results.scan import Scan, ScannedClip
+from oddframe.results.tracks import NO_TRACKS, TrackPacker
 
 
 def assemble(models: Trained | Mapping[str, Trained], clips: Sequence[ScannedClip]) -> Scan:
-    """`models` is one for all, or one for each camera."""
+    """`models` is one for all, or one for each camera. The clips are given their tracks."""
     events: list[Event] = []
     notices: list[Notice] = []
     for joined in recordings_of(clips):
         model = models if isinstance(models, Trained) else models[joined.camera]
-        found = model.findings(joined.name, joined.pieces(), joined.coverage)
+        rules = model.event_rules((joined.coverage.width, joined.coverage.height))
+        tracks = _ClipByClip(joined)
+        builder = EventBuilder(rules, joined.name, tracks.note_scores, tracks.add)
+        found = builder.run(joined.pieces(), joined.coverage)
+        tracks.hand_over()
         events += map(joined.event, found.events)
         notices += map(joined.notice, found.notices)
     numbered = [replace(event, number=number) for number, event in enumerate(events, 1)]
@@ -38,12 +49,12 @@ class Joined:
 
     def __init__(self, clips: Sequence[ScannedClip]) -> None:
         self.name, self.camera = clips[0].name, clips[0].camera
-        self._clips = clips
+        self.clips = clips
         self._begins: list[int] = []  # the first frame of the whole that each clip has
         self._origins: list[tuple[int, float]] = []  # where its own frame 0 lies in the whole
         frames, seconds = 0, 0.0
-        for clip in self._clips:
-            repeated = int(next(clip.pieces()).frames[0]) if clip.repeated else 0
+        for clip in self.clips:
+            repeated = int(next(clip.detected()).frames[0]) if clip.repeated else 0
             origin = frames - repeated, max(clip.offset, seconds - clip.repeated)
             self._begins.append(frames)
             self._origins.append(origin)
@@ -51,8 +62,8 @@ class Joined:
         self.coverage = replace(clips[0].coverage, frames=frames, seconds=seconds)
 
     def pieces(self) -> Iterator[Readings]:
-        for clip, (frames, seconds) in zip(self._clips, self._origins, strict=True):
-            for piece in clip.pieces():
+        for clip, (frames, seconds) in zip(self.clips, self._origins, strict=True):
+            for piece in clip.detected():
                 yield replace(piece, frames=piece.frames + frames, seconds=piece.seconds + seconds)
 
     def event(self, event: Event) -> Event:
@@ -71,6 +82,22 @@ class Joined:
     def notice(self, notice: Notice) -> Notice:
         return replace(notice, **self._extent(notice))
 
+    def track(self, track: Track) -> tuple[int, int, Track]:
+        """The positions of its first and last clip, and itself in their frames and seconds."""
+        _, first_frame, start = self._place(track.first_frame, track.start)
+        _, last_frame, end = self._place(track.last_frame, track.end)
+        own = Track(track.number, "", first_frame, last_frame, start, end, track.boxes, track.kind)
+        return self._position(track.first_frame), self._position(track.last_frame), own
+
+    def spans(self, first: int, last: int) -> Iterator[tuple[int, int, int]]:
+        """Frames of the whole, cut at the seams: each clip's position, first and last frame."""
+        for position in range(self._position(first), self._position(last) + 1):
+            origin, frames = self._origins[position][0], self.clips[position].coverage.frames
+            yield position, max(0, first - origin), min(last - origin, frames - 1)
+
+    def _position(self, frame: int) -> int:
+        return max(0, bisect_right(self._begins, frame) - 1)
+
     def _extent(self, found: Event | Notice) -> dict[str, Any]:
         first, first_frame, start = self._place(found.first_frame, found.start)
         last, last_frame, end = self._place(found.last_frame, found.end)
@@ -88,10 +115,10 @@ class Joined:
         }
 
     def _place(self, frame: int, seconds: float) -> tuple[ScannedClip, int, float]:
-        position = max(0, bisect_right(self._begins, frame) - 1)
+        position = self._position(frame)
         origin_frame, origin_s = self._origins[position]
         own_s = max(0.0, round(seconds - origin_s, 6)) if origin_s else seconds
-        return self._clips[position], frame - origin_frame, own_s
+        return self.clips[position], frame - origin_frame, own_s
 
     def _box(self, box: Box, event_clip: str) -> Box:
         clip, frame, _ = self._place(box.frame, 0.0)
@@ -100,3 +127,35 @@ class Joined:
         place = box.x * across, box.y * down, box.width * across, box.height * down
         x, y, width, height = map(round, place)
         return Box(frame, x, y, width, height, box.score, clip.name * (clip.name != event_clip))
+
+
+class _ClipByClip:
+    """Sorts a recording's tracks, and the spans in which they raise the score, into its clips."""
+
+    def __init__(self, joined: Joined) -> None:
+        self._joined = joined
+        self._packers = defaultdict[int, TrackPacker](TrackPacker)
+        self._raised: list[tuple[int, int]] = []
+        self._goes_on = False  # The latest row was raised.
+
+    def add(self, track: Track) -> None:
+        first, last, own = self._joined.track(track)
+        self._packers[first].add(own, last - first, track.seconds)
+
+    def note_scores(self, rows: Readings) -> None:
+        raised = np.zeros(len(rows), bool)
+        for name in {DOWN.name, TAKEN.name} & rows.channels.keys():
+            raised |= rows.channels[name] > 0
+        for first, last in runs(raised) if raised.any() else ():
+            start = self._raised.pop()[0] if self._goes_on and not first else rows.frames[first]
+            self._raised.append((int(start), int(rows.frames[last])))
+        self._goes_on = bool(raised[-1])
+
+    def hand_over(self) -> None:
+        clips = self._joined.clips
+        for position, clip in enumerate(clips):
+            packer = self._packers.pop(position, None)
+            clip.tracks, clip.raised = packer.packed() if packer else NO_TRACKS, ()
+        for span in self._raised:
+            for position, first, last in self._joined.spans(*span):
+                clips[position].raised = (*clips[position].raised, (first, last, LEVEL))

@@ -122,6 +122,7 @@ def _entities(topics: Topics, camera: str) -> dict[tuple[str, str], dict[str, An
     while_watching = [{"topic": topics.available}, {"topic": topics.of(camera, "available")}]
     return {
         ("event", "alert"): fired(topics.events, "new", "mdi:alert"),
+        ("event", "reminder"): fired(topics.events, "reminder", "mdi:bell-ring"),
         ("event", "notice"): fired(topics.notices, "notice", "mdi:cctv-off"),
         ("image", "picture"): {"image_topic": topics.of(camera, "picture")},
         ("binary_sensor", "unusual"): shown(

@@ -66,7 +66,7 @@ class NoticeJson(BaseModel):
 
 class AlertJson(BaseModel):
     id: str  # the same for every attempt and destination
-    type: Literal["new", "end", "notice"]
+    type: Literal["new", "reminder", "end", "notice"]
     camera: str
     title: str
     text: str
@@ -101,6 +101,10 @@ def message_of(alert: Alert, store: Store, config: Config) -> Message | None:
     event = EventJson.of(found, zone, site_of(config))
     title = f"{alert.camera}: {event.reason}"
     text = f"At {_spoken(event.start)}, with a score of {event.peak:.1f}."
+    if alert.kind == "reminder":
+        minutes = int(event.duration_s // 60)
+        lasted = f"{minutes} min" if minutes else f"{event.duration_s:.0f} s"
+        text = f"Still down after {lasted}; it began at {_spoken(event.start)}."
     return Message(
         AlertJson(
             id=name, type=alert.kind, camera=alert.camera, title=title, text=text, event=event

@@ -166,7 +166,10 @@ class _Courier(threading.Thread):
         if (message := message_of(alert, self._store, self._config)) is None:
             outbox.suppress(alert, "no longer in the store")
             return False
-        ends = alert.kind == "end"
+        event, ends = message.body.event, alert.kind == "end"
+        if alert.kind == "reminder" and event and not event.ongoing:
+            outbox.suppress(alert, "the event is over")
+            return False
         if reason := self._why_not_end(alert, message) if ends else self._why_not(alert):
             outbox.suppress(alert, reason)
             return False

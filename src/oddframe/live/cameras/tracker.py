@@ -1,4 +1,4 @@
-"""A live camera's events and notices, with ids and on the host's clock."""
+"""A live camera's events, tracks and notices, with ids and on the host's clock."""
 
 from bisect import bisect_left
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from oddframe.arrays import Array
-from oddframe.detection.findings import Event, Notice
+from oddframe.detection.findings import Event, Notice, Track
 from oddframe.detection.readings import Reading, Readings
 from oddframe.events.builder import EventBuilder, Rules
 from oddframe.events.updates import Key, Update
@@ -31,6 +31,14 @@ class LiveEvent:
     ongoing: bool
 
 
+class LiveTrack(NamedTuple):
+    id: str
+    start: float
+    end: float
+    kind: str
+    boxes: Array
+
+
 class Listener(Protocol):
     def event_began(self, event: LiveEvent) -> None: ...
 
@@ -44,6 +52,9 @@ class Listener(Protocol):
 
     def scores_settled(self, times: Array, scores: Array) -> None:
         """Those that events are made from, at sensitivity 1."""
+
+    def tracks_seen(self, tracks: list[LiveTrack]) -> None:
+        """Those that have ended, and those that go on, which will come again."""
 
 
 class _Row(NamedTuple):
@@ -66,23 +77,25 @@ class Tracker:
 
     def __init__(self, rules: Rules, listener: Listener) -> None:
         self._listener, self._size = listener, rules.size
-        self.builder = EventBuilder(rules, settled=self._keep_scores)
+        self.builder = EventBuilder(rules, settled=self._keep_scores, tracked=self._keep_track)
         self._rows: list[_Row] = []
         self._events: dict[Key, LiveEvent] = {}
         self._notices: dict[Key, _LiveNotice] = {}
         self._scores: list[tuple[float, float]] = []  # settled, and not yet handed on
+        self._tracks: list[LiveTrack] = []  # ended, and not yet handed on
+        self._track_starts: dict[int, tuple[str, float]] = {}  # with their ids, by number
 
     def push(self, reading: Reading, at: float, sensitivity: float = 1.0) -> None:
         self._rows.append(_Row(reading.index, reading.seconds, at, sensitivity))
         self._follow(self.builder.add(reading))
         if self._scores and self._scores[-1][0] >= self._scores[0][0] + SCORES_EVERY_S:
             self._forget_before(self._scores[-1][0] - BOXES_FOR_S)
-            self._hand_on_scores()
+            self._hand_on()
 
     def finish(self) -> None:
         """Ends all that is going on."""
         self._follow(self.builder.finish())
-        self._hand_on_scores()
+        self._hand_on()
 
     def abandon(self) -> None:
         """Ends all as it was last told, without asking the builder again."""
@@ -152,7 +165,19 @@ class Tracker:
             row = self._row_at(frame, 0)
             self._scores.append((row.at, score / row.sensitivity))
 
-    def _hand_on_scores(self) -> None:
+    def _keep_track(self, track: Track) -> None:
+        self._tracks.append(self._live_track(track))
+        del self._track_starts[track.number]
+
+    def _live_track(self, track: Track) -> LiveTrack:
+        start = self._at(track.start)
+        known = self._track_starts.setdefault(track.number, (new_id(start), start))
+        return LiveTrack(*known, self._at(track.end), track.kind, track.boxes)
+
+    def _hand_on(self) -> None:
+        tracks, self._tracks = self._tracks, []
+        if tracks := [*tracks, *map(self._live_track, self.builder.follower.tracks)]:
+            self._listener.tracks_seen(tracks)
         scores, self._scores = self._scores, []
         if scores:
             self._listener.scores_settled(*np.transpose(scores))

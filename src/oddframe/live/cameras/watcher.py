@@ -5,6 +5,7 @@ import math
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -12,12 +13,14 @@ import cv2
 from oddframe import processes
 from oddframe.arrays import Array, Picture
 from oddframe.detection.detector import Detector
-from oddframe.detection.readings import Reading
+from oddframe.detection.readings import Reading, Region
+from oddframe.events.following import DOWN, TAKEN
 from oddframe.events.spans import CALM_S
 from oddframe.footage.frame import Frame
 from oddframe.live.cameras.recorder import Recorder
 from oddframe.live.cameras.status import CameraStatus, as_jpeg
-from oddframe.live.cameras.tracker import LiveEvent, Tracker
+from oddframe.live.cameras.tracker import LiveEvent, LiveTrack, Tracker
+from oddframe.live.store import StoredTrack
 from oddframe.live.store.write_queue import WriteQueue
 from oddframe.model.trained import Trained
 
@@ -54,8 +57,10 @@ class Watcher:
         self._tracker: Tracker | None = None
         self._unread: deque[tuple[float, Look]] = deque()  # frames whose readings are to come
         self._peak: _Peak | None = None  # the most alarming frame not yet saved
+        self._latest: _Peak | None = None
         self._pictured = 0.0  # the score of the picture that the latest event has
         self._saved_at = -math.inf
+        self._told = "", ""  # the latest event's id and reason
 
     def push(self, frame: Frame, at: float, look: Look) -> None:
         self._manager.offer(frame, at)
@@ -103,8 +108,9 @@ class Watcher:
         self._tracker = tracker
         for reading in readings:
             at, look = self._unread.popleft()
+            self._latest = _Peak(reading, at, look)
             if reading.score > 1 and self._tops_the_peak(reading):
-                self._peak = _Peak(reading, at, look)
+                self._peak = self._latest
             self._status.score = reading.score
             self._manager.note(self._model, reading, at)
             tracker.push(reading, at, self._sensitivity)
@@ -120,6 +126,7 @@ class Watcher:
         self._status.event = event.id
         self._status.events += 1
         self._pictured, self._saved_at = 0.0, event.end
+        self._note_reason(event)
         self._write_queue.write(
             self._store.add_event, self._name, event.start, event.end, event.peak,
             event.peak_time, event.reason, event.boxes, self._better_picture(), event_id=event.id,
@@ -139,10 +146,12 @@ class Watcher:
             self._status.event = event.id if event.ongoing else None
         for recorder in self._recorders:
             recorder.end(event.id, math.inf if event.ongoing else event.end)
+        reason_changed = self._note_reason(event)
         # The next event's first frames may have come before this one is known to be over.
         its_own = self._peak and self._peak.at < event.end + CALM_S / 2
         picture = self._better_picture() if its_own else b""
-        if picture or resumed or not event.ongoing or event.end > self._saved_at + SAVE_EVERY_S:
+        due = reason_changed or event.end > self._saved_at + SAVE_EVERY_S
+        if picture or resumed or due or not event.ongoing:
             self._saved_at = event.end
             self._write_queue.write(
                 self._store.update_event, event.id, event.end, event.peak, event.peak_time,
@@ -164,6 +173,22 @@ class Watcher:
     def scores_settled(self, times: Array, scores: Array) -> None:
         if not self._write_queue.behind:
             self._write_queue.write(self._store.add_scores, self._name, times, scores)
+
+    def tracks_seen(self, tracks: list[LiveTrack]) -> None:
+        if not self._write_queue.behind:
+            stored = [StoredTrack(track.id, self._name, *track[1:]) for track in tracks]
+            self._write_queue.write(self._store.tracks.put, stored)
+
+    def _note_reason(self, event: LiveEvent) -> bool:
+        """Whether tracks have just explained it. Then it gets a new picture, with their box."""
+        told, self._told = self._told, (event.id, event.reason)
+        if told == self._told or event.reason not in (DOWN.reason, TAKEN.reason):
+            return False
+        if self._latest and event.boxes and event.ongoing:
+            regions = (Region(*event.boxes[-1][1:]),)
+            reading = replace(self._latest.reading, score=event.peak, regions=regions)
+            self._peak, self._pictured = self._latest._replace(reading=reading), 0.0
+        return True
 
     def _better_picture(self) -> bytes:
         """A JPEG with its boxes drawn in, if a frame has topped the one that the event has."""

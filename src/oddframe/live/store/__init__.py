@@ -7,6 +7,7 @@ from oddframe.live.store.records import (
     Mark,
     StoredEvent,
     StoredNotice,
+    StoredTrack,
     TimedBox,
 )
 from oddframe.live.store.store import Store, new_id
@@ -19,6 +20,7 @@ __all__ = [
     "StoreError",
     "StoredEvent",
     "StoredNotice",
+    "StoredTrack",
     "TimedBox",
     "new_id",
 ]

@@ -20,9 +20,9 @@ _LOG_PAGES = 100
 _SPARE_BYTES = 2**20
 _APPLICATION = 0x6F646466  # "oddf"
 _NO_VERSION = 256  # From here on it is noise in the header.
-# Scores are most of the file, and only feed a preview. No copy may bring an ended session back.
+# Scores and tracks are most of the file, and matter least. No copy may bring an ended session back.
 _BACKED_UP = ("events", "notices", "outbox", "facts")
-_SALVAGED = (*_BACKED_UP, "scores")
+_SALVAGED = (*_BACKED_UP, "scores", "tracks")
 
 
 class StoreError(FolderError):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oddframe.events.following import DOWN
 from oddframe.footage.clock import DAY_S
 
 COOL_DOWN, STILL_LEARNING = "cool-down", "still learning"
@@ -15,6 +16,7 @@ WORSE_TIMES, WORSE_BY = 1.5, 2.0  # either makes a peak clearly worse
 # An alert leaves before its event peaks. Growth beyond this is more than anyone was told of.
 USUAL_GROWTH = 3.0
 ELSEWHERE = 0.25  # of the picture, between the centres of boxes
+REMIND_EVERY_S = 300.0
 
 
 class Summary(NamedTuple):
@@ -41,6 +43,8 @@ def limit_on(
     connection: sqlite3.Connection, camera: str, event: Summary, cooldown_s: float, learning: bool
 ) -> str | None:
     """The name of the limit that holds this event's alert back, if one does."""
+    if event.reason == DOWN.reason:
+        return None
     now = time.time()
 
     def repeats_within(seconds: float) -> bool:
@@ -62,3 +66,14 @@ def limit_on(
         if connection.execute(sql, (camera, now - DAY_S)).fetchone()[0] >= FREE_WHILE_LEARNING:
             return STILL_LEARNING
     return COOL_DOWN if repeats_within(cooldown_s) else None
+
+
+def reminder_is_due(
+    connection: sqlite3.Connection, event_id: str, reason: str, lasted_s: float
+) -> bool:
+    """Once when it turns out that someone is down, and then every REMIND_EVERY_S."""
+    if reason != DOWN.reason:
+        return False
+    sql = "SELECT max(lasted_s) FROM outbox WHERE subject = ? AND reason = ?"
+    (told_s,) = connection.execute(sql, (event_id, reason)).fetchone()
+    return told_s is None or told_s // REMIND_EVERY_S < lasted_s // REMIND_EVERY_S

@@ -71,6 +71,7 @@ class Outbox:
         subject: str,
         peak: float | None = None,
         reason: str | None = None,
+        lasted_s: float = 0.0,
     ) -> None:
         """Within the transaction that writes the subject."""
         sql = "SELECT ifnull(max(number), 0) + 1 FROM outbox WHERE subject = ? AND kind = ?"
@@ -79,8 +80,8 @@ class Outbox:
             if kind != "end" or _announced(connection, subject, destination):
                 connection.execute(
                     "INSERT INTO outbox (destination, kind, camera, subject, created, number, "
-                    "peak, reason) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                    (destination, kind, camera, subject, now, number, peak, reason),
+                    "peak, reason, lasted_s) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    (destination, kind, camera, subject, now, number, peak, reason, lasted_s),
                 )
 
     def _alerts(self, where: str, *values: object) -> list[Alert]:

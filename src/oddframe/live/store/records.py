@@ -6,6 +6,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, field_validator
 
+from oddframe.arrays import Array
 from oddframe.predictors.base import Settings
 
 Mark = Literal["normal", "unusual"]
@@ -41,6 +42,16 @@ class StoredEvent:
 
 
 @dataclass(frozen=True)
+class StoredTrack:
+    id: str
+    camera: str
+    start: float
+    end: float  # so far, while it is being followed
+    kind: str
+    boxes: Array = field(repr=False, compare=False)  # as in a Track
+
+
+@dataclass(frozen=True)
 class StoredNotice:
     id: str
     camera: str
@@ -57,7 +68,7 @@ class Alert:
 
     id: int
     destination: str
-    kind: Literal["new", "end", "notice"]
+    kind: Literal["new", "reminder", "end", "notice"]
     camera: str
     subject: str
     created: float
@@ -66,8 +77,9 @@ class Alert:
     settled: float | None  # when it was sent or given up
     error: str | None  # of the last attempt, or why it was given up
     number: int  # An event that goes on after its end has a second `end`, and so on.
-    peak: float | None  # of the event, when its `new` was made
+    peak: float | None  # of the event, when its `new` or `reminder` was made
     reason: str | None  # likewise
+    lasted_s: float | None  # likewise
 
 
 class CameraSettings(Settings):

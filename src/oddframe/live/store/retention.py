@@ -20,6 +20,7 @@ _OWN_FILE = re.compile(r"(\d{8}-\d{6}-[0-9a-f]{8})\.(jpg|mp4|part)")
 def tidy(store: Store, retention: Retention) -> None:
     now = time.time()
     _remove_older(store, now - retention.days * DAY_S)
+    store.tracks.remove_older(now - retention.days * DAY_S, _BATCH)
     # By the index alone, or all three days would be read each minute while alerts wait.
     old = "SELECT rowid FROM scores INDEXED BY scores_by_camera WHERE start < ?"
     sql = f"DELETE FROM scores WHERE rowid IN ({old})"

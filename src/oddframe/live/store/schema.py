@@ -74,12 +74,22 @@ STEPS = (
         number INTEGER NOT NULL DEFAULT 1,
         peak REAL,
         reason TEXT,
+        lasted_s REAL,
         UNIQUE (subject, kind, destination, number)
     );
-    INSERT INTO outbox SELECT old_outbox.*, 1, NULL, NULL FROM old_outbox;
+    INSERT INTO outbox SELECT old_outbox.*, 1, NULL, NULL, NULL FROM old_outbox;
     DROP TABLE old_outbox;
     CREATE INDEX outbox_pending ON outbox (destination, id) WHERE state = 'pending';
     CREATE INDEX outbox_by_camera ON outbox (camera, created);
     CREATE TABLE sessions (digest TEXT PRIMARY KEY, until REAL NOT NULL);
+    CREATE TABLE tracks (
+        start REAL NOT NULL,
+        end REAL NOT NULL,
+        id TEXT NOT NULL UNIQUE,
+        camera TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        boxes BLOB NOT NULL
+    );
+    CREATE INDEX tracks_by_end ON tracks (end, camera, start);
     """,
 )

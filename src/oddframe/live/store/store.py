@@ -17,9 +17,10 @@ from filelock import FileLock, Timeout
 
 from oddframe.arrays import Array
 from oddframe.live.store.database import RESERVE_BYTES, Database, StoreError
-from oddframe.live.store.limits import COOL_DOWN, STILL_LEARNING, Summary, limit_on
+from oddframe.live.store.limits import COOL_DOWN, STILL_LEARNING, Summary, limit_on, reminder_is_due
 from oddframe.live.store.outbox import Outbox
 from oddframe.live.store.records import CameraSettings, Mark, StoredEvent, StoredNotice, TimedBox
+from oddframe.live.store.tracks import TrackTable
 
 NOTICE_COOLDOWN_S = 3600.0  # for each camera and kind, so that a flapping link is one alert
 # Lights are switched every day; the page lists it, and nobody needs to be woken.
@@ -64,6 +65,7 @@ class Store:
                 ) from error
             held.callback(self.database.close)
             self.outbox = Outbox(self.database, destinations)
+            self.tracks = TrackTable(self.database)
             self.instance: str = self.get("instance") or secrets.token_hex(4)  # stays the same
             self.put("instance", self.instance)
             self._end_what_was_left_open()
@@ -149,7 +151,8 @@ class Store:
     ) -> None:
         """Ends the event, unless it is `ongoing`. Without a `picture`, it keeps the one it has.
 
-        One that a limit held back is alerted now, if it is no longer a repeat.
+        One that a limit held back is alerted now, if it is no longer a repeat. While someone is
+        down, reminders are sent.
         """
         picture_bytes = self._write_picture(event_id, picture) or None
         with self.database.transaction() as connection:
@@ -164,11 +167,16 @@ class Store:
                 (end, peak, peak_time, reason, seen.boxes, ongoing, picture_bytes, event_id),
             )
             held_out = limit in (COOL_DOWN, STILL_LEARNING) and before["mark"] != "normal"
-            learning = limit == STILL_LEARNING
+            learning, lasted_s = limit == STILL_LEARNING, end - before["start"]
             if freed := held_out and not self._why_no_alert(connection, camera, seen, learning):
                 sql = "UPDATE events SET suppressed = NULL, raised = ? WHERE id = ?"
                 connection.execute(sql, (time.time(), event_id))
-                self.outbox.post(connection, "new", camera, event_id, peak, reason)
+                self.outbox.post(connection, "new", camera, event_id, peak, reason, lasted_s)
+            wanted = ongoing and before["mark"] != "normal" and not self._why_silent(camera)
+            if wanted and reminder_is_due(connection, event_id, reason, lasted_s):
+                connection.execute("UPDATE events SET suppressed = NULL WHERE id = ?", [event_id])
+                kind = "new" if limit and not freed else "reminder"  # It began during a snooze.
+                self.outbox.post(connection, kind, camera, event_id, peak, reason, lasted_s)
             ended_so = not before["ongoing"] and (before["end"], before["peak"]) == (end, peak)
             if not ongoing and (freed or not ended_so):
                 self.outbox.post(connection, "end", camera, event_id)

@@ -5,3 +5,4 @@ predictors:
   - kind: exemplars
     use: [lasting]
   - kind: features
+  - kind: tracks

@@ -1,0 +1,220 @@
+"""Joining sightings into tracks, by overlap with where each thing was heading."""
+
+import math
+from collections import deque
+
+from oddframe.events.looks import Look, Seen, centre, moves, size
+from oddframe.events.stays import UNSEEN_S, Stay
+from oddframe.predictors.sightings import Edges, area, grown, iou, overlap
+
+RESTS_AFTER_S = 3.0
+LEFT_AFTER_S = 10.0  # of rest, for something that never travelled to be a track
+TOGETHER_S = 3.0  # in one blob, for two things to become one
+MOST_STAYS = 16
+UPRIGHT = 1.3  # height over width
+_UPRIGHT_KEPT = 12  # sightings: three seconds of walking
+_BOX_EVERY_S = 0.5
+_LEAST_TRAVEL = 0.04  # heights of the picture. Leaves and ripples stay within it.
+
+
+class Thing:
+    """What is being followed. Not every one becomes a track."""
+
+    def __init__(self, key: int, seen: Seen, look: Look, put_down: bool) -> None:
+        self.key, self.put_down = key, put_down  # It was first seen beside something that moved.
+        self.first_frame = self.last_frame = look.frame
+        self.first_s = self.last_s = self.matched_s = look.seconds
+        self.seen, self.box, self.origin = seen, seen.box, seen.box
+        self.path = [(look.seconds, *seen.box)]
+        self.velocity = 0.0, 0.0
+        self.travelled = False
+        self.upright: deque[tuple[float, Seen]] = deque(maxlen=_UPRIGHT_KEPT)
+        self.seated: deque[tuple[float, Seen]] = deque(maxlen=_UPRIGHT_KEPT)  # where people do
+        self.group: Edges | None = None  # the blob that it shares with others
+        self.stay: Stay | None = None
+        self.alarmed: tuple[float, float] | None = None  # the first and last time, while at rest
+        self.vanished = False  # It was seen to be gone from where it rested.
+        self._steps = 0
+        self._rest = look.seconds, seen.box  # since when it has been about where it is
+
+    @property
+    def is_track(self) -> bool:
+        left = self.put_down or self.alarmed is not None
+        return self.travelled or (left and self.last_s - self.first_s >= LEFT_AFTER_S)
+
+    @property
+    def latest(self) -> tuple[float, float, float, float, float]:
+        return self.last_s, *self.box
+
+    @property
+    def until_s(self) -> float:
+        return max(self.last_s + UNSEEN_S, self.stay.until_s if self.stay else 0.0)
+
+    def expected_at(self, seconds: float) -> Edges:
+        ahead_s = min(seconds - self.last_s, 1.0)
+        x, y = self.velocity[0] * ahead_s, self.velocity[1] * ahead_s
+        left, top, right, bottom = self.box
+        return left + x, top + y, right + x, bottom + y
+
+    def note_alarm(self, seconds: float) -> None:
+        """What alarms while someone is at it says nothing about the thing itself."""
+        if self.stay and seconds - self.stay.touched_s > 1:
+            self.alarmed = self.alarmed[0] if self.alarmed else seconds, seconds
+
+    def match(self, seen: Seen, look: Look) -> None:
+        now, (x, y), (width, height) = look.seconds, centre(seen.box), size(seen.box)
+        if self.stay and self.stay.settled and not moves(seen):
+            return
+        if moves(seen):
+            self._steps += 1
+            self._steer(seen.box, now)
+            if height >= UPRIGHT * width:
+                self.upright.append((now, seen))
+            if not self.travelled and self._steps >= 3:
+                way = math.dist((x, y), centre(self.origin))
+                self.travelled = way > max(_LEAST_TRAVEL, 0.5 * min(width, height))
+        else:
+            self.velocity = 0.0, 0.0
+        if seen.resting_place:
+            self.seated.append((now, seen))
+        self.seen, self.matched_s, self.group = seen, now, None
+        self._place(seen.box, look)
+        if iou(seen.box, self._rest[1]) < 0.5:
+            self._rest, self.stay = (now, seen.box), None
+        elif not self.stay and now - self._rest[0] >= RESTS_AFTER_S:
+            self.stay, self.velocity = Stay(seen, now), (0.0, 0.0)
+
+    def coast(self, group: Edges, look: Look) -> None:
+        """Goes on as it was going, within the blob that hides it."""
+        left, top, right, bottom = self.expected_at(look.seconds)
+        width, height = map(min, (right - left, bottom - top), size(group))
+        left = min(max(left, group[0]), group[2] - width)
+        top = min(max(top, group[1]), group[3] - height)
+        self.group = group
+        self._place((left, top, left + width, top + height), look)
+
+    def _steer(self, box: Edges, now: float) -> None:
+        """By the edge that moved less, since the other may have met something else."""
+        step_s, old = max(now - self.last_s, 0.05), self.box
+        x = min(box[0] - old[0], box[2] - old[2], key=abs) / step_s
+        y = min(box[1] - old[1], box[3] - old[3], key=abs) / step_s
+        self.velocity = (self.velocity[0] + x) / 2, (self.velocity[1] + y) / 2
+
+    def _place(self, box: Edges, look: Look) -> None:
+        self.box, self.last_frame, self.last_s = box, look.frame, look.seconds
+        kept = self.path[-1]
+        alike = iou(box, kept[1:])
+        if alike < (0.8 if look.seconds - kept[0] >= _BOX_EVERY_S - 0.05 else 0.05):
+            self.path.append((look.seconds, *box))
+
+
+class Linker:
+    def __init__(self) -> None:
+        self.things: list[Thing] = []
+        self._keys = 0
+
+    def push(self, look: Look) -> list[Thing]:
+        """Call `expire` first. Gives the things that are no longer followed."""
+        ended = self._match(look) if look.things else []
+        staying = [thing for thing in self.things if thing.stay]
+        for thing in staying:
+            stay = thing.stay
+            assert stay is not None
+            stay.update(look)
+            if stay.seen_s > thing.last_s:
+                thing.last_frame, thing.last_s = look.frame, look.seconds
+            handled = look.seconds - stay.touched_s < LEFT_AFTER_S and not thing.travelled
+            if not (stay.is_vacated(look) or (handled and stay.looks_different(look))):
+                continue
+            if thing.travelled and look.seconds - thing.matched_s < UNSEEN_S:
+                thing.stay = None
+            else:
+                thing.vanished = True
+                ended.append(thing)
+        if len(staying) > MOST_STAYS:
+            ended.append(min(staying, key=lambda thing: (thing.is_track, area(thing.box))))
+        if ended:
+            self.things = [thing for thing in self.things if thing not in ended]
+        return list(dict.fromkeys(ended))
+
+    def expire(self, seconds: float) -> list[Thing]:
+        ended = [t for t in self.things if t.last_s + UNSEEN_S < seconds and t.until_s < seconds]
+        if ended:
+            self.things = [thing for thing in self.things if thing not in ended]
+        return ended
+
+    def _match(self, look: Look) -> list[Thing]:
+        """Gives the things that have become part of another."""
+        now, sightings = look.seconds, look.things
+        expected = [thing.expected_at(now) for thing in self.things]
+        pairs = [
+            (fit, position, number)
+            for position, (thing, box) in enumerate(zip(self.things, expected, strict=True))
+            for reach in [thing.group or grown(box, 0.01 + 0.3 * (box[3] - box[1]))]
+            for number, seen in enumerate(sightings)
+            if overlap(reach, seen.box) and (fit := _fit(thing, box, seen)) is not None
+        ]
+        owners: dict[int, Thing] = {}
+        taken: set[int] = set()
+        for _, position, number in sorted(pairs, reverse=True):
+            if position not in taken and number not in owners:
+                taken.add(position)
+                owners[number] = self.things[position]
+        hidden: dict[int, list[Thing]] = {}
+        for _, position, number in pairs:
+            thing, box = self.things[position], expected[position]
+            left_over = position not in taken and thing.travelled and not thing.stay
+            if left_over and overlap(box, sightings[number].box) >= 0.5 * area(box):
+                taken.add(position)
+                hidden.setdefault(number, []).append(thing)
+        for number, seen in enumerate(sightings):
+            if number not in owners:
+                self._begin(seen, look)
+        merged = []
+        for number, seen in enumerate(sightings):
+            if number in hidden and number in owners:
+                merged += _share(seen, [owners[number], *hidden[number]], look)
+            elif number in owners:
+                owners[number].match(seen, look)
+        return merged
+
+    def _begin(self, seen: Seen, look: Look) -> None:
+        near = grown(seen.box, 0.02)
+        put_down = any(
+            thing.travelled and look.seconds - thing.matched_s < 1 and overlap(near, thing.seen.box)
+            for thing in self.things
+        )
+        self.things.append(Thing(self._keys, seen, look, put_down))
+        self._keys += 1
+
+
+def _fit(thing: Thing, expected: Edges, seen: Seen) -> float | None:
+    """Higher is better; None if it cannot be this thing."""
+    alike = iou(expected, seen.box)
+    if thing.stay and alike < 0.5:
+        # What has come to rest sets off again only if nobody else accounts for the movement.
+        sets_off = thing.travelled and moves(seen) and alike > 0.1
+        return alike - 2 if sets_off else None
+    sizes = area(expected) / area(seen.box)
+    if alike:
+        return alike if sizes < 12 else None
+    return -math.dist(centre(expected), centre(seen.box)) if 0.25 < sizes < 4 else None
+
+
+def _share(seen: Seen, things: list[Thing], look: Look) -> list[Thing]:
+    """Several things in one blob pass each other or, if that goes on, are one. Gives the rest."""
+    passing = [
+        thing
+        for thing in things
+        if look.seconds - thing.matched_s < TOGETHER_S
+        and thing.travelled
+        and thing.seen.mass > 0.2 * seen.mass
+    ]
+    if len(passing) < 2:
+        kept = passing[0] if passing else max(things, key=lambda thing: thing.seen.mass)
+        kept.match(seen, look)
+        passing = [kept]
+    else:
+        for thing in passing:
+            thing.coast(seen.box, look)
+    return [thing for thing in things if thing not in passing]

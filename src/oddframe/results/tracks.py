@@ -1,0 +1,122 @@
+"""A scan's tracks as arrays, since a week of a busy camera has hundreds of thousands."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from pathlib import Path
+from typing import TYPE_CHECKING, overload
+
+import numpy as np
+
+from oddframe.arrays import Array
+from oddframe.detection.findings import KINDS, Track
+from oddframe.results.bundles import unlinked
+
+if TYPE_CHECKING:
+    from oddframe.results.scan import ScannedClip
+
+# `clip` is its first clip's position in the scan, and `clips_on` how many further its last one is.
+# `seconds` is how long it lasts, `kind` indexes KINDS, and `boxes` counts its rows of boxes.
+TRACK = np.dtype(
+    [(name, "i4") for name in ("clip", "clips_on", "first_frame", "last_frame", "boxes")]
+    + [(name, "f8") for name in ("start", "end", "seconds")]
+    + [("kind", "u1")]
+)
+_TABLE, _BOXES = "tracks.npy", "track_boxes.npy"
+
+
+@dataclass(frozen=True, eq=False)
+class ClipTracks:
+    """Those that begin in one clip, by their start. Their boxes follow each other in `boxes`."""
+
+    table: Array = field(default_factory=lambda: np.empty(0, TRACK))
+    boxes: Array = field(default_factory=lambda: np.empty((0, 5), np.float32))
+
+
+NO_TRACKS = ClipTracks()
+
+
+class TrackPacker:
+    """Gathers one clip's tracks, in any order."""
+
+    def __init__(self) -> None:
+        self._rows: list[tuple[int, int, tuple[float, ...], bytes]] = []
+
+    def add(self, track: Track, clips_on: int, seconds: float) -> None:
+        frames = track.first_frame, track.last_frame
+        times = track.start, track.end, seconds
+        row = (0, clips_on, *frames, len(track.boxes), *times, KINDS.index(track.kind))
+        self._rows.append((track.first_frame, track.number, row, track.boxes.tobytes()))
+
+    def packed(self) -> ClipTracks:
+        _, _, rows, boxes = zip(*sorted(self._rows), strict=True)
+        joined = np.frombuffer(b"".join(boxes), np.float32).reshape(-1, 5)
+        return ClipTracks(np.array(list(rows), TRACK), joined)
+
+
+class Tracks(Sequence[Track]):
+    """In the order of the footage, and numbered from 1. Each is made when it is asked for."""
+
+    def __init__(self, clips: Sequence["ScannedClip"]) -> None:
+        self._clips = clips
+        self._firsts = [0, *accumulate(len(clip.tracks.table) for clip in clips)]
+
+    def __len__(self) -> int:
+        return self._firsts[-1]
+
+    def __iter__(self) -> Iterator[Track]:
+        for position, clip in enumerate(self._clips):
+            if len(table := clip.tracks.table):
+                stops = table["boxes"].cumsum().tolist()
+                yield from (self._track(position, row, stop) for row, stop in enumerate(stops))
+
+    @overload
+    def __getitem__(self, index: int) -> Track: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[Track]: ...
+
+    def __getitem__(self, index: int | slice) -> Track | list[Track]:
+        if isinstance(index, slice):
+            return [self[one] for one in range(len(self))[index]]
+        index = range(len(self))[index]
+        position = bisect_right(self._firsts, index) - 1
+        row = index - self._firsts[position]
+        stop = int(self._clips[position].tracks.table["boxes"][: row + 1].sum())
+        return self._track(position, row, stop)
+
+    def _track(self, position: int, row: int, stop: int) -> Track:
+        clip = self._clips[position]
+        _, clips_on, first, last, count, start, end, seconds, kind = clip.tracks.table[row].item()
+        last_clip = self._clips[min(position + clips_on, len(self._clips) - 1)]
+        return Track(
+            self._firsts[position] + row + 1, clip.name, first, last, start, end,
+            clip.tracks.boxes[stop - count : stop], KINDS[kind], last_clip.name, clip.camera,
+            clip.clock(start), clip.clock(start + seconds), seconds,
+        )  # fmt: skip
+
+
+def write_tracks(tracks: Sequence[ClipTracks], folder: Path) -> None:
+    """`tracks` has each clip's."""
+    some = [own for own in tracks if len(own.table)] or [NO_TRACKS]
+    table = np.concatenate([own.table for own in some])
+    table["clip"] = np.repeat(np.arange(len(tracks)), [len(own.table) for own in tracks])
+    np.save(folder / _TABLE, table)
+    np.save(folder / _BOXES, np.concatenate([own.boxes for own in some]))
+
+
+def read_tracks(folder: Path, clips: int) -> dict[int, ClipTracks]:
+    """By the clip's position. Raises ValueError if they are not as written."""
+    table, boxes = (np.load(unlinked(folder / name)) for name in (_TABLE, _BOXES))
+    if table.dtype != TRACK or table.ndim != 1 or boxes.dtype != np.float32:
+        raise ValueError("these are not tracks")
+    sound = (table["kind"] < len(KINDS)) & (table["clips_on"] >= 0) & (table["boxes"] > 0)
+    sound &= (table["clip"] < clips) & (np.diff(table["clip"], prepend=0) >= 0)
+    sound &= np.all([np.abs(table[name]) < 1e9 for name in ("start", "end", "seconds")], axis=0)
+    if not sound.all() or boxes.shape != (table["boxes"].sum(), 5):
+        raise ValueError("the tracks make no sense")
+    positions, starts = np.unique(table["clip"], return_index=True)
+    box_starts = (table["boxes"].cumsum() - table["boxes"])[starts]
+    own = map(ClipTracks, np.split(table, starts[1:]), np.split(boxes, box_starts[1:]))
+    return dict(zip(positions.tolist(), own, strict=False))
