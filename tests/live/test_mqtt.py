@@ -56,7 +56,7 @@ def test_each_camera_is_a_device_whose_entities_all_have_a_value(tmp_path, broke
     assert len({json.loads(held[topic])["unique_id"] for topic in configs}) == len(configs) == 19
     found = entities(held)
     values = {name: held.get(entity.get("state_topic")) for name, entity in found.items()}
-    assert values == dict.fromkeys(["Alert", "Notice", "Picture"]) | {
+    assert values == dict.fromkeys(["Alert", "Notice", "Picture", "Reminder"]) | {
         "Unusual": b"OFF",
         "Score": b"0.25",
         "Status": b"watching",
@@ -171,7 +171,7 @@ def test_a_removed_camera_is_cleared_and_another_instance_is_left_alone(tmp_path
             held = retained(broker)
             assert heard.on(available(other)) == [b"online"]  # It was never pushed off.
     assert not any("yard" in topic for topic in held)
-    assert len(entities(held, "drive")) == len(entities(held, "shed")) == 8
+    assert len(entities(held, "drive")) == len(entities(held, "shed")) == 9
 
 
 def test_the_last_end_of_an_event_that_went_on_is_published(tmp_path, broker, heard):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from oddframe.detection.observer import Observation
 from oddframe.detection.view import Steadier, View
-from oddframe.devices import Device, check_name
+from oddframe.devices import Device
 from oddframe.errors import FootageTooShort, UsageError
 from oddframe.extras import require
 from oddframe.footage.clock import DAY_S
@@ -38,6 +38,7 @@ from oddframe.learning.view import Ignored, learn_view, watched_area
 from oddframe.model.preset import Preset
 from oddframe.model.trained import Predictors, Trained
 from oddframe.predictors.base import Fitted
+from oddframe.predictors.runtime import check_device
 from oddframe.progress import Progress
 
 # The least that is learned from footage of days, for its routine to show, and the minutes of it
@@ -77,10 +78,11 @@ class Plan:
             raise UsageError(
                 f"The budget is {self.budget:g}; give the false events a day to allow, such as 2."
             )
-        check_name(self.device)
         if self.preset.has_network:  # What is missing is reported before any footage is read.
             require("research")
             torch_device(self.device)
+        else:
+            check_device(self.device)
 
 
 def learn(
