@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from oddframe.arrays import Array
-
-# Of a track. It is empty where no detector looked.
-KINDS = ("", "person", "bicycle", "vehicle", "animal", "bag", "other")
+from oddframe.predictors.kinds import KINDS as KINDS
+from oddframe.predictors.kinds import Kind
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +46,9 @@ class Event:
     start_time: datetime | None = None  # local, with a fixed offset, so that sums are right
     end_time: datetime | None = None
     id: str = field(default="", compare=False)  # unlike `number`, it survives later scans
+    kind: Kind = ""
+    label: str = ""  # the detector's own
+    cause: str = ""  # the reason as it would be without a name, where that differs
 
     def __post_init__(self) -> None:
         for name in "last_clip", "peak_clip":
@@ -73,12 +75,13 @@ class Track:
     # Rows of seconds since its start, x, y, width and height, in fractions of the picture. Each
     # holds until the next.
     boxes: Array = field(repr=False, compare=False)
-    kind: str = ""
+    kind: Kind = ""
     last_clip: str = ""
     camera: str = ""
     start_time: datetime | None = None
     end_time: datetime | None = None
     seconds: float = 0.0  # how long it lasts
+    label: str = ""  # the detector's own
 
     def __post_init__(self) -> None:
         if not self.last_clip:

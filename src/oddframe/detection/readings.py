@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from oddframe.arrays import Array, Map, Picture
+from oddframe.predictors.kinds import LABEL_BYTES, Detection, stored_label
 from oddframe.predictors.sightings import Sighting
 
 # `row` indexes the clip's readings; the box is in fractions of the picture.
@@ -19,6 +20,11 @@ SIGHTING = np.dtype(
     + [(name, "f4") for name in ("x", "y", "width", "height", "fill")]
     + [("state", "u1"), ("resting_place", "?")]
     + [(name, "u1") for name in ("brightness", "red", "blue")]
+)
+DETECTION = np.dtype(
+    [("row", "i4")]
+    + [(name, "f4") for name in ("x", "y", "width", "height")]
+    + [("label", f"S{LABEL_BYTES}"), ("confidence", "f4"), ("age_s", "f4")]
 )
 
 
@@ -48,6 +54,7 @@ class Reading:
     # The channels in their own units, in their order.
     unscaled: Array = field(default_factory=lambda: np.empty(0), repr=False, compare=False)
     sightings: tuple[Sighting, ...] = field(default=(), repr=False)
+    detections: tuple[Detection, ...] = field(default=(), repr=False)
 
 
 @dataclass
@@ -61,6 +68,7 @@ class Readings:
     values: dict[str, Array] = field(default_factory=dict)
     regions: Array = field(default_factory=lambda: np.empty(0, REGION))
     sightings: Array = field(default_factory=lambda: np.empty(0, SIGHTING))
+    detections: Array = field(default_factory=lambda: np.empty(0, DETECTION))
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -85,6 +93,7 @@ class Collector:
         self._values: dict[str, array[float]] = {}
         self._region_rows, self._regions = array("i"), array("f")
         self._sighting_rows, self._sightings = array("i"), array("f")
+        self._detections: list[tuple[object, ...]] = []
 
     def add(self, reading: Reading) -> None:
         row = len(self._frames)
@@ -99,6 +108,8 @@ class Collector:
         for sighting in reading.sightings:
             self._sighting_rows.append(row)
             self._sightings.extend(sighting)
+        for found in reading.detections:
+            self._detections.append((row, *found[:4], stored_label(found.label), *found[5:]))
         self._frames.append(reading.index)
         self._seconds.append(reading.seconds)
         self._scores.append(reading.score)
@@ -113,6 +124,7 @@ class Collector:
             {name: np.asarray(column) for name, column in self._values.items()},
             _table(REGION, self._region_rows, self._regions),
             _table(SIGHTING, self._sighting_rows, self._sightings),
+            np.array(self._detections, DETECTION),
         )
 
 
@@ -148,6 +160,7 @@ def rows_between(readings: Readings, start: int, stop: int) -> Readings:
         {name: column[start:stop] for name, column in readings.values.items()},
         _between(readings.regions, start, stop),
         _between(readings.sightings, start, stop),
+        _between(readings.detections, start, stop),
     )
 
 
@@ -178,4 +191,5 @@ def end_to_end(pieces: Sequence[Readings]) -> Readings:
         merged([piece.values for piece in pieces]),
         _joined([piece.regions for piece in pieces], starts),
         _joined([piece.sightings for piece in pieces], starts),
+        _joined([piece.detections for piece in pieces], starts),
     )

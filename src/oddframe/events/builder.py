@@ -17,6 +17,7 @@ from oddframe.detection.camera_state import stopped_reach
 from oddframe.detection.findings import Notice, Track
 from oddframe.detection.readings import Collector, Reading, Readings, end_to_end
 from oddframe.events.following import DOWN, TAKEN, Follower
+from oddframe.events.names import Names
 from oddframe.events.notices import (
     ONE_LIGHTING_S,
     PAUSE_S,
@@ -70,7 +71,7 @@ class EventBuilder:
         self.follower = Follower(clip, rules.aspect, tracked)
         self._window = Window()
         self._troubles = TroubleFinder(clip)
-        self._settled = _State(clip, rules.rate)
+        self._settled = _State(clip, rules.rate, self.follower.names)
         self._told: dict[Key, Found] = {}
         self._gathered = Collector()
         self._began_s, self._looked_s = math.inf, -math.inf
@@ -162,6 +163,7 @@ class EventBuilder:
         first = min(state.needed_from(window), self._troubles.rows - stopped_reach(self.rules.rate))
         first = max(first, window.first)
         self._window = Window(window.rows(first, window.stop), first)
+        self.follower.names.forget(window.seconds_at(first))
         for key in [*self._troubles.forget(window.seconds_at(first)), *state.forget()]:
             self._told.pop(key, None)
 
@@ -169,8 +171,8 @@ class EventBuilder:
 class _State:
     """The events and the lighting notices of the rows so far."""
 
-    def __init__(self, clip: str, rate: float) -> None:
-        self._clip = clip
+    def __init__(self, clip: str, rate: float, names: Names) -> None:
+        self._clip, self._names = clip, names
         self._spans = SpanFinder(step_s=1 / rate)
         self._switches = RunFinder(ONE_LIGHTING_S)
         self._summaries: list[Summary] = []
@@ -195,7 +197,9 @@ class _State:
             if not self._goes_on_with(span, window, rules):
                 self._summaries.append(Summary.before(self._clip, window, span.first))
             latest = self._summaries[-1]
-            self._summaries[-1] = latest.through(span.last, window, rules.channels, rules.size)
+            self._summaries[-1] = latest.through(
+                span.last, window, rules.channels, rules.size, names=self._names
+            )
             self._span_first, self._last_s = span.first, window.seconds_at(span.last)
             self._ended_slowly = bool(_lateness(window, span.last, rules))
 
@@ -212,7 +216,7 @@ class _State:
         yield from lighting_found(self._clip, self._switches, window, rules.rate)
         for summary in self._summaries:
             ongoing = summary is self._summaries[-1] and self._spans.ongoing and not window.ending
-            yield ("event", summary.span.first), Found(summary.event, ongoing)
+            yield ("event", summary.span.first), Found(summary.named, ongoing)
 
     def forget(self) -> list[Key]:
         """Drops all but the latest of each sort, since only that can go on."""

@@ -6,6 +6,7 @@ any chunking.
 
 import heapq
 import math
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import groupby
@@ -20,6 +21,7 @@ from oddframe.detection.view import RECOGNISED
 from oddframe.events.falls import DOWN_AFTER_S, Fall, fall_of
 from oddframe.events.linking import Linker, Thing
 from oddframe.events.looks import Look, looks_in
+from oddframe.events.names import Answer, Names, answers_in
 from oddframe.events.spans import SURE_LEVEL
 from oddframe.predictors.base import Channel
 from oddframe.predictors.sightings import Edges, area, iou, overlap
@@ -32,6 +34,7 @@ _TAKEN_FOR_S = 2.0
 _ALARMING_FOR_S = 1.0  # while it lay untouched, for a thing to have been an event
 _QUIET_FOR_S = 5.0  # If it goes sooner after that, its going is the end of the same event.
 _LOST_FOR_S = 4.0
+_ENDED_KEPT = 64  # tracks, since a live camera's names can come late
 _FRESH_S = 0.6  # for a thing's latest box to stand for it
 
 _Raised = tuple[int, str, Edges]  # a row, a channel and a box
@@ -45,9 +48,10 @@ class Follower:
 
     def __init__(self, clip: str, aspect: float, ended: Callable[[Track], None] | None) -> None:
         self._clip, self._aspect, self._on_ended = clip, aspect, ended
-        self._linker = Linker()
+        self._linker, self.names = Linker(), Names()
         self._falls: list[Fall] = []
         self._lost: list[Thing] = []  # walkers who became one with someone else
+        self._ended: deque[Thing] = deque(maxlen=_ENDED_KEPT)
         self._taken: list[tuple[float, Edges]] = []  # until when, and where
 
     @property
@@ -57,15 +61,19 @@ class Follower:
 
     def push(self, readings: Readings) -> Readings:
         """With scores raised, and with a thing's own box for each region that it accounts for."""
-        if not (len(readings) and (len(readings.sightings) or self._linker.things or self._falls)):
+        news = len(readings.sightings) or len(readings.detections) or (readings.scores > 1).any()
+        if not (len(readings) and (news or self._linker.things or self._falls)):
             return self._with(readings, [*self._raised(readings.seconds, 0, len(readings))])
         regions, raised, done = readings.regions.copy(), list[_Raised](), 0
         alarming = np.flatnonzero(regions["score"] > 1)
         lost = readings.values["view.match"] < RECOGNISED
-        # Within a row, its look comes first.
+        # Within a row, its look comes first and its answers last.
         alarms = zip(regions["row"][alarming].tolist(), alarming.tolist(), strict=True)
-        steps: Iterator[tuple[int, Look | int]] = heapq.merge(
-            looks_in(readings, self._aspect), alarms, key=itemgetter(0)
+        steps: Iterator[tuple[int, Look | int | Answer]] = heapq.merge(
+            looks_in(readings, self._aspect),
+            alarms,
+            answers_in(readings, self._aspect),
+            key=itemgetter(0),
         )
         for row, step in steps:
             if isinstance(step, Look):
@@ -73,6 +81,8 @@ class Follower:
                 step.unsure |= bool(lost[row])
                 self._follow(step)
                 done = row
+            elif isinstance(step, Answer):
+                self.names.take(step, [*self._linker.things, *self._ended])
             else:
                 self._explain(regions, step, float(readings.seconds[row]))
         raised += self._raised(readings.seconds, done, len(readings))
@@ -94,6 +104,9 @@ class Follower:
             new = fall_of(thing, look, self._lost)
             if new and not any(overlap(other.stay.box, thing.box) for other in self._falls):
                 self._falls.append(new)
+        for box in (fall.stay.box for fall in self._falls if fall.is_down):
+            there = {t: shared for t in self._linker.things if (shared := iou(box, t.box))}
+            self.names.note_alarm(look.seconds, box, there, DOWN.reason)
 
     def _expire(self, seconds: float) -> None:
         self._end(self._linker.expire(seconds))
@@ -107,6 +120,9 @@ class Follower:
         for thing in things:
             if seconds is not None and thing.vanished and _was_left(thing, seconds):
                 self._taken.append((seconds + _TAKEN_FOR_S, thing.box))
+                self.names.note_alarm(seconds, thing.box, {thing: 1.0}, TAKEN.reason)
+            if thing.is_track:
+                self._ended.append(thing)
             if thing.is_track and self._on_ended:
                 self._on_ended(self._track(thing))
 
@@ -130,6 +146,7 @@ class Follower:
                 box = thing.expected_at(seconds)
                 if shared := overlap(box, region):
                     inside.append((shared, thing.key, thing, box))
+        self.names.note_alarm(seconds, region, {thing: shared for shared, _, thing, _ in inside})
         if not inside:
             return
         shared, _, thing, box = max(inside)
@@ -161,9 +178,10 @@ class Follower:
     def _track(self, thing: Thing) -> Track:
         path = thing.path if thing.path[-1][1:] == thing.box else [*thing.path, thing.latest]
         boxes = np.array([(at[0] - thing.first_s, *self._fractions(at[1:])) for at in path], "f4")
+        kind, label = thing.votes.name
         return Track(
             thing.key, self._clip, thing.first_frame, thing.last_frame, thing.first_s,
-            thing.last_s, boxes,
+            thing.last_s, boxes, kind, label=label,
         )  # fmt: skip
 
 

@@ -5,6 +5,7 @@ from collections import deque
 
 from oddframe.events.looks import Look, Seen, centre, moves, size
 from oddframe.events.stays import UNSEEN_S, Stay
+from oddframe.events.votes import Votes
 from oddframe.predictors.sightings import Edges, area, grown, iou, overlap
 
 RESTS_AFTER_S = 3.0
@@ -34,6 +35,7 @@ class Thing:
         self.stay: Stay | None = None
         self.alarmed: tuple[float, float] | None = None  # the first and last time, while at rest
         self.vanished = False  # It was seen to be gone from where it rested.
+        self.votes = Votes()  # on what it is
         self._steps = 0
         self._rest = look.seconds, seen.box  # since when it has been about where it is
 

@@ -9,6 +9,7 @@ from oddframe.arrays import Array
 from oddframe.detection.findings import Box, Event
 from oddframe.detection.readings import Readings
 from oddframe.events.following import DOWN
+from oddframe.events.names import Names, Subjects
 from oddframe.events.spans import CLEARLY_BELOW, Span
 from oddframe.events.window import Window
 from oddframe.predictors.base import Channel
@@ -21,6 +22,7 @@ class Summary:
     event: Event  # unnumbered
     span: Span
     sums: Mapping[str, Array] = field(default_factory=dict)  # by channel; see `_sums`
+    subjects: Subjects = field(default_factory=Subjects)
 
     @classmethod
     def before(cls, clip: str, window: Window, row: int) -> "Summary":
@@ -36,6 +38,7 @@ class Summary:
         channels: Sequence[Channel],
         size: tuple[int, int],
         level: float = 1.0,
+        names: Names | None = None,
     ) -> "Summary":
         """With the rows up to `last`. Regions above `level` become boxes in a picture of `size`."""
         rows, event = window.rows(self.span.last + 1, last + 1), self.event
@@ -56,7 +59,16 @@ class Summary:
             reason=_reason(sums, last + 1 - self.span.first, channels),
             boxes=event.boxes + _boxes(rows, size, level),
         )
-        return Summary(event, Span(self.span.first, last), sums)
+        subjects = self.subjects
+        if names:
+            subjects = names.added(subjects, float(rows.seconds[0]), float(rows.seconds[-1]))
+        return Summary(event, Span(self.span.first, last), sums, subjects)
+
+    @property
+    def named(self) -> Event:
+        """A name can come after the event's last row."""
+        kind, label = self.subjects.name(self.event.reason, self.event.end)
+        return replace(self.event, kind=kind, label=label) if kind else self.event
 
 
 def highest_channel(readings: Readings, channels: Sequence[Channel], row: int) -> Channel:

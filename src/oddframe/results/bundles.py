@@ -22,7 +22,14 @@ import numpy as np
 from pydantic import StringConstraints
 
 from oddframe.arrays import Array
-from oddframe.detection.readings import REGION, SIGHTING, Readings, end_to_end, rows_between
+from oddframe.detection.readings import (
+    DETECTION,
+    REGION,
+    SIGHTING,
+    Readings,
+    end_to_end,
+    rows_between,
+)
 from oddframe.errors import FolderError
 
 ROWS_IN_A_BUNDLE = 10_000
@@ -61,6 +68,7 @@ class Bundle:
             "scores": readings.scores,
             "regions": readings.regions,
             "sightings": readings.sightings,
+            "detections": readings.detections,
             **{f"channel{n}": column for n, column in enumerate(readings.channels.values())},
             **{f"value{n}": column for n, column in enumerate(readings.values.values())},
         }
@@ -133,6 +141,7 @@ class Bundle:
                 {str(name): stored[f"value{n}"] for n, name in enumerate(header["values"])},
                 stored["regions"],
                 stored.get("sightings", np.empty(0, SIGHTING)),  # not in format 1
+                stored.get("detections", np.empty(0, DETECTION)),
             )
             if not _agree(readings, self.maps):
                 raise ValueError("the columns do not match")
@@ -211,11 +220,11 @@ def _agree(readings: Readings, maps: dict[str, Array]) -> bool:
     rows = len(readings)
     columns = [readings.frames, readings.seconds, readings.scores]
     columns += [*readings.channels.values(), *readings.values.values()]
-    tables = readings.regions, readings.sightings
+    tables = readings.regions, readings.sightings, readings.detections
     return (
         all(column.shape == (rows,) and column.dtype.kind in "iuf" for column in columns)
         and all(len(stack) == rows for stack in maps.values())
-        and [table.dtype for table in tables] == [REGION, SIGHTING]
+        and [table.dtype for table in tables] == [REGION, SIGHTING, DETECTION]
         and all(np.all((table["row"] >= 0) & (table["row"] < rows)) for table in tables)
     )
 

@@ -67,7 +67,7 @@ def _event_rows(scan: Scan) -> Iterator[_Row]:
             spreadsheet_text(event.peak_clip),
             spreadsheet_text(event.camera),
             event.id,
-            "",
+            event.kind,
         )
 
 

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, overload
 import numpy as np
 
 from oddframe.arrays import Array
-from oddframe.detection.findings import KINDS, Track
+from oddframe.detection.findings import Track
+from oddframe.predictors.kinds import KINDS, LABEL_BYTES, label_from, stored_label
 from oddframe.results.bundles import unlinked
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 TRACK = np.dtype(
     [(name, "i4") for name in ("clip", "clips_on", "first_frame", "last_frame", "boxes")]
     + [(name, "f8") for name in ("start", "end", "seconds")]
-    + [("kind", "u1")]
+    + [("kind", "u1"), ("label", f"S{LABEL_BYTES}")]
 )
 _TABLE, _BOXES = "tracks.npy", "track_boxes.npy"
 
@@ -41,12 +42,13 @@ class TrackPacker:
     """Gathers one clip's tracks, in any order."""
 
     def __init__(self) -> None:
-        self._rows: list[tuple[int, int, tuple[float, ...], bytes]] = []
+        self._rows: list[tuple[int, int, tuple[float | bytes, ...], bytes]] = []
 
     def add(self, track: Track, clips_on: int, seconds: float) -> None:
         frames = track.first_frame, track.last_frame
         times = track.start, track.end, seconds
-        row = (0, clips_on, *frames, len(track.boxes), *times, KINDS.index(track.kind))
+        name = KINDS.index(track.kind), stored_label(track.label)
+        row = (0, clips_on, *frames, len(track.boxes), *times, *name)
         self._rows.append((track.first_frame, track.number, row, track.boxes.tobytes()))
 
     def packed(self) -> ClipTracks:
@@ -88,12 +90,13 @@ class Tracks(Sequence[Track]):
 
     def _track(self, position: int, row: int, stop: int) -> Track:
         clip = self._clips[position]
-        _, clips_on, first, last, count, start, end, seconds, kind = clip.tracks.table[row].item()
+        stored = clip.tracks.table[row].item()
+        _, clips_on, first, last, count, start, end, seconds, kind, label = stored
         last_clip = self._clips[min(position + clips_on, len(self._clips) - 1)]
         return Track(
             self._firsts[position] + row + 1, clip.name, first, last, start, end,
             clip.tracks.boxes[stop - count : stop], KINDS[kind], last_clip.name, clip.camera,
-            clip.clock(start), clip.clock(start + seconds), seconds,
+            clip.clock(start), clip.clock(start + seconds), seconds, label_from(label),
         )  # fmt: skip
 
 

@@ -86,7 +86,7 @@ class Joined:
         """The positions of its first and last clip, and itself in their frames and seconds."""
         _, first_frame, start = self._place(track.first_frame, track.start)
         _, last_frame, end = self._place(track.last_frame, track.end)
-        own = Track(track.number, "", first_frame, last_frame, start, end, track.boxes, track.kind)
+        own = replace(track, first_frame=first_frame, last_frame=last_frame, start=start, end=end)
         return self._position(track.first_frame), self._position(track.last_frame), own
 
     def spans(self, first: int, last: int) -> Iterator[tuple[int, int, int]]:

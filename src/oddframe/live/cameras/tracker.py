@@ -12,6 +12,7 @@ from oddframe.detection.readings import Reading, Readings
 from oddframe.events.builder import EventBuilder, Rules
 from oddframe.events.updates import Key, Update
 from oddframe.live.store import TimedBox, new_id
+from oddframe.predictors.kinds import Kind
 
 BOXES_FOR_S = 600.0  # of a long event, which would fill the store with them
 SCORES_EVERY_S = 30.0
@@ -29,14 +30,18 @@ class LiveEvent:
     reason: str
     boxes: tuple[TimedBox, ...]
     ongoing: bool
+    kind: Kind = ""  # these three as in an Event
+    label: str = ""
+    cause: str = ""
 
 
 class LiveTrack(NamedTuple):
     id: str
     start: float
     end: float
-    kind: str
+    kind: Kind
     boxes: Array
+    label: str
 
 
 class Listener(Protocol):
@@ -121,7 +126,7 @@ class Tracker:
         boxes = before.boxes if before and event.seconds > BOXES_FOR_S else self._boxes(event)
         self._events[key] = now = LiveEvent(
             before.id if before else new_id(start), start, self._at(event.end), event.peak,
-            peak_time, event.reason, boxes, ongoing,
+            peak_time, event.reason, boxes, ongoing, event.kind, event.label, event.cause,
         )  # fmt: skip
         (self._listener.event_changed if before else self._listener.event_began)(now)
 
@@ -172,7 +177,7 @@ class Tracker:
     def _live_track(self, track: Track) -> LiveTrack:
         start = self._at(track.start)
         known = self._track_starts.setdefault(track.number, (new_id(start), start))
-        return LiveTrack(*known, self._at(track.end), track.kind, track.boxes)
+        return LiveTrack(*known, self._at(track.end), track.kind, track.boxes, track.label)
 
     def _hand_on(self) -> None:
         tracks, self._tracks = self._tracks, []

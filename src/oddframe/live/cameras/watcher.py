@@ -130,7 +130,8 @@ class Watcher:
         self._write_queue.write(
             self._store.add_event, self._name, event.start, event.end, event.peak,
             event.peak_time, event.reason, event.boxes, self._better_picture(), event_id=event.id,
-            learning=self._manager.on_its_first_day,
+            learning=self._manager.on_its_first_day, kind=event.kind, label=event.label,
+            cause=event.cause,
         )  # fmt: skip
         log.info("%s: %s (event %s).", self._name, event.reason, event.id)
         if not any(recorder.begin(event.id, event.start) for recorder in self._recorders):
@@ -155,7 +156,8 @@ class Watcher:
             self._saved_at = event.end
             self._write_queue.write(
                 self._store.update_event, event.id, event.end, event.peak, event.peak_time,
-                event.reason, event.boxes, picture, ongoing=event.ongoing,
+                event.reason, event.boxes, picture, ongoing=event.ongoing, kind=event.kind,
+                label=event.label, cause=event.cause,
             )  # fmt: skip
         if not event.ongoing:
             self._manager.keep_for_marks(event.id, event.start, event.end)

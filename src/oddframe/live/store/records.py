@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 
 from oddframe.arrays import Array
 from oddframe.predictors.base import Settings
+from oddframe.predictors.kinds import Kind
 
 Mark = Literal["normal", "unusual"]
 Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -39,6 +40,9 @@ class StoredEvent:
     clip: Path | None
     clip_start: float | None  # the time of the clip's first frame
     boxes: tuple[TimedBox, ...] = field(default=(), repr=False)  # only from `Store.event`
+    kind: Kind = ""  # these three as in an Event
+    label: str = ""
+    cause: str = ""
 
 
 @dataclass(frozen=True)
@@ -47,8 +51,9 @@ class StoredTrack:
     camera: str
     start: float
     end: float  # so far, while it is being followed
-    kind: str
+    kind: Kind
     boxes: Array = field(repr=False, compare=False)  # as in a Track
+    label: str = ""
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,9 @@ STEPS = (
     CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL);
     """,
     """
+    ALTER TABLE events ADD kind TEXT NOT NULL DEFAULT '';
+    ALTER TABLE events ADD label TEXT NOT NULL DEFAULT '';
+    ALTER TABLE events ADD cause TEXT NOT NULL DEFAULT '';
     ALTER TABLE outbox RENAME TO old_outbox;
     CREATE TABLE outbox (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -88,7 +91,8 @@ STEPS = (
         id TEXT NOT NULL UNIQUE,
         camera TEXT NOT NULL,
         kind TEXT NOT NULL,
-        boxes BLOB NOT NULL
+        boxes BLOB NOT NULL,
+        label TEXT NOT NULL
     );
     CREATE INDEX tracks_by_end ON tracks (end, camera, start);
     """,

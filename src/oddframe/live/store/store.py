@@ -21,6 +21,7 @@ from oddframe.live.store.limits import COOL_DOWN, STILL_LEARNING, Summary, limit
 from oddframe.live.store.outbox import Outbox
 from oddframe.live.store.records import CameraSettings, Mark, StoredEvent, StoredNotice, TimedBox
 from oddframe.live.store.tracks import TrackTable
+from oddframe.predictors.kinds import Kind
 
 NOTICE_COOLDOWN_S = 3600.0  # for each camera and kind, so that a flapping link is one alert
 # Lights are switched every day; the page lists it, and nobody needs to be woken.
@@ -29,7 +30,7 @@ _RUNNING_AT = "running at"
 _PUT = "INSERT OR REPLACE INTO facts VALUES (?, ?)"
 _LISTED = (
     "id, camera, start, end, ongoing, peak, peak_time, reason, suppressed, mark, "
-    "picture_bytes, clip_bytes, clip_start"
+    "picture_bytes, clip_bytes, clip_start, kind, label, cause"
 )
 
 Change = Literal["event", "notice", "mark", "settings"]
@@ -111,6 +112,9 @@ class Store:
         *,
         event_id: str | None = None,
         learning: bool = False,
+        kind: Kind = "",
+        label: str = "",
+        cause: str = "",
     ) -> StoredEvent:
         """An ongoing event and its alerts, in one transaction. `picture` is a JPEG."""
         name = event_id or new_id(start)
@@ -119,10 +123,11 @@ class Store:
             with self.database.transaction() as connection:
                 seen = Summary(peak, reason, _packed(boxes, start))
                 suppressed = self._why_no_alert(connection, camera, seen, learning)
-                told = (end, peak, peak_time, reason, seen.boxes)
+                told = (end, peak, peak_time, reason, seen.boxes, kind, label, cause)
                 connection.execute(
-                    "INSERT INTO events (end, peak, peak_time, reason, boxes, id, camera, start, "
-                    "raised, suppressed, picture_bytes, ongoing) VALUES (?,?,?,?,?,?,?,?,?,?,?,1)",
+                    "INSERT INTO events (end, peak, peak_time, reason, boxes, kind, label, cause, "
+                    "id, camera, start, raised, suppressed, picture_bytes, ongoing) "
+                    "VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,1)",
                     (*told, name, camera, start, time.time(), suppressed, picture_bytes),
                 )
                 if not suppressed:
@@ -134,7 +139,7 @@ class Store:
         path = self.picture_path(name) if picture_bytes else None
         return StoredEvent(
             name, camera, start, end, True, peak, peak_time, reason, suppressed, None, path,
-            None, None, tuple(boxes),
+            None, None, tuple(boxes), kind, label, cause,
         )  # fmt: skip
 
     def update_event(
@@ -148,6 +153,9 @@ class Store:
         picture: bytes = b"",
         *,
         ongoing: bool = False,
+        kind: Kind = "",
+        label: str = "",
+        cause: str = "",
     ) -> None:
         """Ends the event, unless it is `ongoing`. Without a `picture`, it keeps the one it has.
 
@@ -161,10 +169,12 @@ class Store:
                 return
             camera, limit = before["camera"], before["suppressed"]
             seen = Summary(peak, reason, _packed(boxes, before["start"]))
+            told = (end, peak, peak_time, reason, seen.boxes, kind, label, cause)
             connection.execute(
                 "UPDATE events SET end = ?, peak = ?, peak_time = ?, reason = ?, boxes = ?, "
-                "ongoing = ?, picture_bytes = coalesce(?, picture_bytes) WHERE id = ?",
-                (end, peak, peak_time, reason, seen.boxes, ongoing, picture_bytes, event_id),
+                "kind = ?, label = ?, cause = ?, ongoing = ?, "
+                "picture_bytes = coalesce(?, picture_bytes) WHERE id = ?",
+                (*told, ongoing, picture_bytes, event_id),
             )
             held_out = limit in (COOL_DOWN, STILL_LEARNING) and before["mark"] != "normal"
             learning, lasted_s = limit == STILL_LEARNING, end - before["start"]
@@ -175,8 +185,8 @@ class Store:
             wanted = ongoing and before["mark"] != "normal" and not self._why_silent(camera)
             if wanted and reminder_is_due(connection, event_id, reason, lasted_s):
                 connection.execute("UPDATE events SET suppressed = NULL WHERE id = ?", [event_id])
-                kind = "new" if limit and not freed else "reminder"  # It began during a snooze.
-                self.outbox.post(connection, kind, camera, event_id, peak, reason, lasted_s)
+                sort = "new" if limit and not freed else "reminder"  # It began during a snooze.
+                self.outbox.post(connection, sort, camera, event_id, peak, reason, lasted_s)
             ended_so = not before["ongoing"] and (before["end"], before["peak"]) == (end, peak)
             if not ongoing and (freed or not ended_so):
                 self.outbox.post(connection, "end", camera, event_id)
