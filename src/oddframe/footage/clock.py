@@ -19,7 +19,7 @@ _UNITS = {
     **dict.fromkeys(["w", "week", "weeks"], 7 * DAY_S),
 }
 _AMOUNT = rf"(\d{{1,10}}(?:\.\d+)?) ?({'|'.join(_UNITS)})(?![a-z]) ?"
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
     *("august", "september", "october", "november", "december"),
@@ -37,7 +37,7 @@ def parse_zone(text: str | tzinfo | None) -> tzinfo:
     """A zone from its name or its offset; the machine's own for None. `str` undoes it."""
     if isinstance(text, tzinfo):
         return text
-    name = _plain(text or "").replace(" ", "_")
+    name = plain_text(text or "").replace(" ", "_")
     if name in ("", "local"):
         try:
             return tzlocal.get_localzone()
@@ -62,7 +62,7 @@ def parse_zone(text: str | tzinfo | None) -> tzinfo:
 
 def parse_length(text: str, option: str) -> timedelta:
     """`90s`, `-1h30m`, `+2 days` or `-0:05:30`."""
-    plain = _plain(text)
+    plain = plain_text(text)
     sign = -1 if plain.startswith("-") else 1
     seconds = _seconds(re.sub(r"^[+-] ?", "", plain))
     if seconds is None or seconds > 100 * 365 * DAY_S:
@@ -87,7 +87,7 @@ def parse_moment(
     else the latest that has been. In the hour that summer time's end repeats, the start of a
     span is the first pass and its `ending` the second.
     """
-    plain = _plain(text)
+    plain = plain_text(text)
     try:
         moment = _moment(plain, now, int(ending), after)
     except _TwoReadings:
@@ -113,7 +113,7 @@ class _TwoReadings(Exception):
     pass
 
 
-def _plain(text: str) -> str:
+def plain_text(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).casefold().replace("\N{MINUS SIGN}", "-")
     text = re.sub("[\u2010-\u2015]", "-", text).strip().strip("'\"\u2018\u2019\u201c\u201d")
     return " ".join(text.split())
@@ -183,10 +183,10 @@ def _day(text: str, today: date) -> date | None:
         return today + timedelta(("yesterday", "today", "tomorrow").index(text) - 1)
     if match := re.fullmatch(r"(\d{1,5}) days? ago", text):
         return today - timedelta(int(match[1]))
-    if (weekday := _position(text.removeprefix("last "), _WEEKDAYS)) is not None:
+    if (weekday := position_in(text.removeprefix("last "), WEEKDAYS)) is not None:
         back = (today.weekday() - weekday) % 7
         return today - timedelta(back or 7 * text.startswith("last "))
-    if _position(text.split(" ")[0], _WEEKDAYS) is not None:
+    if position_in(text.split(" ")[0], WEEKDAYS) is not None:
         return _day(text.partition(" ")[2], today)
     if match := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)|(\d{4})(\d\d)(\d\d)", text):
         return date(*(int(part) for part in match.groups() if part))
@@ -203,7 +203,7 @@ def _day_in_words(text: str, today: date) -> date | None:
     number, word = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<month>[a-z]+)\.?"
     for form in (f"{number}[ -]{word}", f"{word} {number}"):
         match = re.fullmatch(rf"{form}(?:[ -](?P<year>\d{{4}}))?", text)
-        if match and (month := _position(match["month"], _MONTHS)) is not None:
+        if match and (month := position_in(match["month"], _MONTHS)) is not None:
             month, day = month + 1, int(match["day"])
             year = int(match["year"] or today.year)
             # Without a year it is the nearest such day, so that a span may end a little ahead.
@@ -213,5 +213,5 @@ def _day_in_words(text: str, today: date) -> date | None:
     return None
 
 
-def _position(word: str, names: tuple[str, ...]) -> int | None:
+def position_in(word: str, names: tuple[str, ...]) -> int | None:
     return next((i for i, name in enumerate(names) if word[2:] and name.startswith(word)), None)
