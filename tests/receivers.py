@@ -13,12 +13,13 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from oddframe.live.alerts import Sender, destinations
-from oddframe.live.cameras.status import CameraStatus, as_jpeg
+from oddframe.live.cameras.status import CameraStatus
 from oddframe.live.config import Config
 from oddframe.live.store import Store, TimedBox
+from oddframe.predictors.imaging import to_jpeg
 
 GREY = np.full((36, 64, 3), 128, np.uint8)
-PICTURE = as_jpeg(GREY)
+PICTURE = to_jpeg(GREY)
 
 
 class Receiver(ThreadingHTTPServer):

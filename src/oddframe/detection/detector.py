@@ -66,6 +66,7 @@ class Detector:
                 return Reading(
                     seen.index, seen.seconds, r.score, r.channels, seen.values, r.regions,
                     expected=seen.expected, unscaled=values, sightings=seen.sightings,
+                    photos=seen.photos,
                 )  # fmt: skip
         reading = self._judge(entry, values)
         self._latest = entry.maps, values.tobytes(), reading
@@ -93,7 +94,7 @@ class Detector:
             regions = tuple(replace(r, score=s) for r, s in zip(regions, own.tolist(), strict=True))
         return Reading(
             seen.index, seen.seconds, score, channels, seen.values, regions, maps, seen.expected,
-            values, seen.sightings,
+            values, seen.sightings, photos=seen.photos,
         )  # fmt: skip
 
     def _locate(self, entry: Entry, channel: int, score: float) -> Map:

@@ -82,6 +82,9 @@ class Track:
     end_time: datetime | None = None
     seconds: float = 0.0  # how long it lasts
     label: str = ""  # the detector's own
+    appearance: bytes = field(default=b"", repr=False)  # as in a Photo
+    # A JPEG. A scan leaves it on disk, and a search reads it from there.
+    thumbnail: bytes = field(default=b"", repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if not self.last_clip:

@@ -14,6 +14,8 @@ from oddframe.detection.view import RECOGNISED, Steadier, View
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.predictors.base import Channel, Evidence, Predictor
 from oddframe.predictors.imaging import resized, size_within
+from oddframe.predictors.photographer import described
+from oddframe.predictors.photos import Photo
 from oddframe.predictors.sightings import Sighting
 
 LOOK_AHEAD_S = 0.5
@@ -36,6 +38,7 @@ class Observation:
     expected: Picture | None = None
     error: Map | None = None
     sightings: tuple[Sighting, ...] = ()
+    photos: tuple[Photo, ...] = ()
 
 
 class Observer:
@@ -84,6 +87,10 @@ class Observer:
                     about.error = evidence.error
                 if evidence is not last:
                     about.sightings += evidence.sightings
+                    about.photos += evidence.photos
+        for evidence, _ in self._laid if observation.photos else ():
+            if evidence and evidence.features:
+                observation.photos = described(observation.photos, evidence.features())
         if self._view_is_lost(observation):
             for name in self._need_view:
                 observation.maps.pop(name, None)

@@ -9,6 +9,7 @@ import numpy as np
 
 from oddframe.arrays import Array, Map, Picture
 from oddframe.predictors.kinds import LABEL_BYTES, Detection, stored_label
+from oddframe.predictors.photos import Photo
 from oddframe.predictors.sightings import Sighting
 
 # `row` indexes the clip's readings; the box is in fractions of the picture.
@@ -25,6 +26,11 @@ DETECTION = np.dtype(
     [("row", "i4")]
     + [(name, "f4") for name in ("x", "y", "width", "height")]
     + [("label", f"S{LABEL_BYTES}"), ("confidence", "f4"), ("age_s", "f4")]
+)
+PHOTO = np.dtype(
+    [("row", "i4")]
+    + [(name, "f4") for name in ("x", "y", "width", "height")]
+    + [(name, "O") for name in ("jpeg", "appearance", "steps")]
 )
 
 
@@ -55,6 +61,7 @@ class Reading:
     unscaled: Array = field(default_factory=lambda: np.empty(0), repr=False, compare=False)
     sightings: tuple[Sighting, ...] = field(default=(), repr=False)
     detections: tuple[Detection, ...] = field(default=(), repr=False)
+    photos: tuple[Photo, ...] = field(default=(), repr=False)
 
 
 @dataclass
@@ -69,6 +76,7 @@ class Readings:
     regions: Array = field(default_factory=lambda: np.empty(0, REGION))
     sightings: Array = field(default_factory=lambda: np.empty(0, SIGHTING))
     detections: Array = field(default_factory=lambda: np.empty(0, DETECTION))
+    photos: Array = field(default_factory=lambda: np.empty(0, PHOTO))
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -94,6 +102,7 @@ class Collector:
         self._region_rows, self._regions = array("i"), array("f")
         self._sighting_rows, self._sightings = array("i"), array("f")
         self._detections: list[tuple[object, ...]] = []
+        self._photos: list[tuple[object, ...]] = []
 
     def add(self, reading: Reading) -> None:
         row = len(self._frames)
@@ -110,6 +119,8 @@ class Collector:
             self._sightings.extend(sighting)
         for found in reading.detections:
             self._detections.append((row, *found[:4], stored_label(found.label), *found[5:]))
+        for photo in reading.photos:
+            self._photos.append((row, *photo))
         self._frames.append(reading.index)
         self._seconds.append(reading.seconds)
         self._scores.append(reading.score)
@@ -125,6 +136,7 @@ class Collector:
             _table(REGION, self._region_rows, self._regions),
             _table(SIGHTING, self._sighting_rows, self._sightings),
             np.array(self._detections, DETECTION),
+            np.array(self._photos, PHOTO),
         )
 
 
@@ -161,6 +173,7 @@ def rows_between(readings: Readings, start: int, stop: int) -> Readings:
         _between(readings.regions, start, stop),
         _between(readings.sightings, start, stop),
         _between(readings.detections, start, stop),
+        _between(readings.photos, start, stop),
     )
 
 
@@ -192,4 +205,5 @@ def end_to_end(pieces: Sequence[Readings]) -> Readings:
         _joined([piece.regions for piece in pieces], starts),
         _joined([piece.sightings for piece in pieces], starts),
         _joined([piece.detections for piece in pieces], starts),
+        _joined([piece.photos for piece in pieces], starts),
     )

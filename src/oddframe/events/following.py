@@ -22,8 +22,10 @@ from oddframe.events.falls import DOWN_AFTER_S, Fall, fall_of
 from oddframe.events.linking import Linker, Thing
 from oddframe.events.looks import Look, looks_in
 from oddframe.events.names import Answer, Names, answers_in
+from oddframe.events.portraits import photos_in, portray
 from oddframe.events.spans import SURE_LEVEL
 from oddframe.predictors.base import Channel
+from oddframe.predictors.photos import Photo
 from oddframe.predictors.sightings import Edges, area, iou, overlap
 
 DOWN = Channel("down", "someone went down and stayed down", late_s=3 * DOWN_AFTER_S)
@@ -69,8 +71,9 @@ class Follower:
         lost = readings.values["view.match"] < RECOGNISED
         # Within a row, its look comes first and its answers last.
         alarms = zip(regions["row"][alarming].tolist(), alarming.tolist(), strict=True)
-        steps: Iterator[tuple[int, Look | int | Answer]] = heapq.merge(
+        steps: Iterator[tuple[int, Look | Photo | int | Answer]] = heapq.merge(
             looks_in(readings, self._aspect),
+            photos_in(readings),
             alarms,
             answers_in(readings, self._aspect),
             key=itemgetter(0),
@@ -81,6 +84,8 @@ class Follower:
                 step.unsure |= bool(lost[row])
                 self._follow(step)
                 done = row
+            elif isinstance(step, Photo):
+                portray(step, self._linker.things, self._aspect)
             elif isinstance(step, Answer):
                 self.names.take(step, [*self._linker.things, *self._ended])
             else:
@@ -181,7 +186,8 @@ class Follower:
         kind, label = thing.votes.name
         return Track(
             thing.key, self._clip, thing.first_frame, thing.last_frame, thing.first_s,
-            thing.last_s, boxes, kind, label=label,
+            thing.last_s, boxes, kind, label=label, appearance=thing.portrait.appearance,
+            thumbnail=thing.portrait.thumbnail,
         )  # fmt: skip
 
 

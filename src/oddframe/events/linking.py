@@ -4,6 +4,7 @@ import math
 from collections import deque
 
 from oddframe.events.looks import Look, Seen, centre, moves, size
+from oddframe.events.portraits import Portrait
 from oddframe.events.stays import UNSEEN_S, Stay
 from oddframe.events.votes import Votes
 from oddframe.predictors.sightings import Edges, area, grown, iou, overlap
@@ -36,6 +37,7 @@ class Thing:
         self.alarmed: tuple[float, float] | None = None  # the first and last time, while at rest
         self.vanished = False  # It was seen to be gone from where it rested.
         self.votes = Votes()  # on what it is
+        self.portrait = Portrait()
         self._steps = 0
         self._rest = look.seconds, seen.box  # since when it has been about where it is
 

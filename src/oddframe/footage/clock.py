@@ -109,6 +109,10 @@ def later(moment: datetime, seconds: float) -> datetime:
     return (moment.astimezone(UTC) + timedelta(seconds=seconds)).astimezone(moment.tzinfo)
 
 
+def fixed(moment: datetime) -> datetime:
+    return moment.astimezone(timezone(moment.utcoffset() or timedelta()))
+
+
 class _TwoReadings(Exception):
     pass
 

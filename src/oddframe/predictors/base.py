@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from oddframe.arrays import Array, Map, Picture
 from oddframe.footage.frame import Frame, Geometry
+from oddframe.predictors.photos import Photo
 from oddframe.predictors.sightings import Sighting
 
 # Runs a network: its inputs in order, to its outputs in order.
@@ -60,6 +61,9 @@ class Evidence:
     error: Map | None = None  # squared error for each pixel, of pictures in [0, 1]
     lag: int = 0  # how many frames before the one just pushed this is about
     sightings: tuple[Sighting, ...] = ()
+    photos: tuple[Photo, ...] = ()
+    # Gives (rows, columns, length) features, less the camera's average, to describe the photos by.
+    features: Callable[[], Array] | None = None
 
 
 class Predictor(Protocol):

@@ -117,7 +117,9 @@ class Features:
             "stopped": _pooled(stayed * stillness, SMALL),
         }
         self._evidence = Evidence(
-            {name: maps[name] for name in self._use}, expected=self._usual(frame)
+            {name: maps[name] for name in self._use},
+            expected=self._usual(frame),
+            features=lambda: features - self._arrays["mean"],
         )
         return self._evidence
 

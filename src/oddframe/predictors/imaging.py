@@ -41,6 +41,17 @@ def to_network(picture: Picture) -> Array:
     return cv2.dnn.blobFromImage(picture, 1 / 127.5, mean=(127.5, 127.5, 127.5))
 
 
+def to_jpeg(picture: Picture) -> bytes:
+    options = [cv2.IMWRITE_JPEG_QUALITY, 82, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+    return cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), options)[1].tobytes()
+
+
+def from_jpeg(jpeg: bytes) -> Picture | None:
+    """None if it is damaged."""
+    bgr = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR) if jpeg else None
+    return None if bgr is None else cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+
+
 def psnr(squared_error: float) -> float:
     """For pictures in [0, 1]. The floor keeps a perfect prediction finite."""
     return float(-10 * np.log10(max(squared_error, 1e-10)))

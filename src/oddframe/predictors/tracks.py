@@ -24,6 +24,7 @@ from oddframe.predictors.foreground import (
     light_distance,
     stirring,
 )
+from oddframe.predictors.photographer import Photographer
 from oddframe.predictors.sightings import SURVEY_EVERY_S, Edges, Sighting, State, area, around
 
 LOOKS_A_SECOND = 4
@@ -49,7 +50,7 @@ class TrackSettings(PredictorSettings):
     def start(
         self, geometry: Geometry, arrays: Mapping[str, Array], networks: Mapping[str, Network]
     ) -> Predictor:
-        return Spotter(geometry, arrays)
+        return Photographer(Spotter(geometry, arrays), arrays["unrest"])
 
 
 class LearnedBackgrounds:

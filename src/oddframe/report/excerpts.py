@@ -70,7 +70,7 @@ def write_excerpts(
     One of which nothing can be read gets no files.
     """
     clips = [scan.clip(name) for name in dict.fromkeys(event.peak_clip for event in events)]
-    rate = max(_playing_rate(clip.readings) for clip in clips)
+    rate = max(playing_rate(clip.readings) for clip in clips)
     by_id = {event.id: _Cutter(scan, event, rate, folder) for event in events}
     waiting = [*by_id.values()]
 
@@ -82,7 +82,7 @@ def write_excerpts(
 
     spans = [part for cutter in waiting for part in cutter.cut.parts]
     recording = scan.recording_of(clips[0].name)
-    reader = RecordingReader(recording, _geometry(clips[0].coverage, rate), fps=fps)
+    reader = RecordingReader(recording, playing_geometry(clips[0].coverage, rate), fps=fps)
     try:
         with closing(reader.placed(spans)) as frames:
             for position, _, frame in frames:
@@ -146,7 +146,7 @@ class _Cutter:
     def _add(self, clip: str, frame: Frame, seconds: float) -> None:
         picture, boxes = resized(frame.picture, self._size), self._boxes_at(clip, frame.index)
         for box in boxes:
-            _draw(picture, box, self._scan.clip(clip).coverage)
+            draw_box(picture, box, self._scan.clip(clip).coverage)
         if self._encoder is None:
             self._encoder = Encoder(self._files.video, self._size, self._rate, crf=25)
             self._first_s = seconds
@@ -180,7 +180,7 @@ def _shortened(whole: Span, peak_s: float) -> list[Span]:
     return [(start, start + _OPENING_S), (resume, resume + around_s)]
 
 
-def _playing_rate(readings: Readings) -> float:
+def playing_rate(readings: Readings) -> float:
     """A whole fraction of the source's rate, so that motion stays even.
 
     The source's mean rate would not do: pauses and dark hours drag it down.
@@ -191,13 +191,13 @@ def _playing_rate(readings: Readings) -> float:
     return fps / max(1, math.ceil(fps / _FASTEST_FPS - 0.05))
 
 
-def _geometry(coverage: Coverage, rate: float) -> Geometry:
+def playing_geometry(coverage: Coverage, rate: float) -> Geometry:
     """Never above the source's size: the reader's scaling is made for shrinking."""
     width, height = display_size(coverage)
     return Geometry(min(width, coverage.width), min(height, coverage.height), rate)
 
 
-def _draw(picture: Picture, box: Box, coverage: Coverage) -> None:
+def draw_box(picture: Picture, box: Box, coverage: Coverage) -> None:
     """With a dark edge, so that it shows on any ground."""
     height, width = picture.shape[:2]
     across, down = width / coverage.width, height / coverage.height

@@ -6,6 +6,7 @@ over as they are. File names follow from a digest, so nothing stored can point t
 """
 
 import hashlib
+import io
 import json
 import os
 import shutil
@@ -24,6 +25,7 @@ from pydantic import StringConstraints
 from oddframe.arrays import Array
 from oddframe.detection.readings import (
     DETECTION,
+    PHOTO,
     REGION,
     SIGHTING,
     Readings,
@@ -31,8 +33,14 @@ from oddframe.detection.readings import (
     rows_between,
 )
 from oddframe.errors import FolderError
+from oddframe.predictors.photos import APPEARANCE_BYTES
+from oddframe.results.files import mapped, unlinked
 
 ROWS_IN_A_BUNDLE = 10_000
+
+_BYTES = "jpeg", "appearance", "steps"
+# On disk a photo has the lengths of these, and their bytes follow each other in another array.
+_PACKED = np.dtype([(name, "u4" if name in _BYTES else PHOTO[name]) for name in PHOTO.names or ()])
 
 BundleName = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{20}$")]
 
@@ -69,6 +77,7 @@ class Bundle:
             "regions": readings.regions,
             "sightings": readings.sightings,
             "detections": readings.detections,
+            **_packed(readings.photos),
             **{f"channel{n}": column for n, column in enumerate(readings.channels.values())},
             **{f"value{n}": column for n, column in enumerate(readings.values.values())},
         }
@@ -96,7 +105,7 @@ class Bundle:
             return self._held[1]
         with self._reading():
             return {
-                name: np.lib.format.open_memmap(unlinked(path), mode="r")
+                name: mapped(path)
                 for name, path in zip(self.map_names, self._files(), strict=False)
             }
 
@@ -142,6 +151,7 @@ class Bundle:
                 stored["regions"],
                 stored.get("sightings", np.empty(0, SIGHTING)),  # not in format 1
                 stored.get("detections", np.empty(0, DETECTION)),
+                _unpacked(stored.get("photos", np.empty(0, _PACKED)), stored.get("photo_bytes")),
             )
             if not _agree(readings, self.maps):
                 raise ValueError("the columns do not match")
@@ -209,22 +219,29 @@ def bundled(folder: Path, pieces: Sequence[tuple[Readings, Mapping[str, Array]]]
     return [placed[number] for number in range(len(pieces))]
 
 
-def unlinked(path: Path) -> Path:
-    """The path itself, unless it is a link: a scan from someone else must not reach outside."""
-    if path.is_symlink():
-        raise FolderError(f"{path} is a link, which a scan never holds; scan the footage again.")
-    return path
+def _packed(photos: Array) -> dict[str, Array]:
+    rows = photos.tolist()
+    table = np.array([(*row[:-3], *map(len, row[-3:])) for row in rows], _PACKED)
+    joined = b"".join(part for row in rows for part in row[-3:])
+    return {"photos": table, "photo_bytes": np.frombuffer(joined, np.uint8)}
+
+
+def _unpacked(table: Array, joined: Array | None) -> Array:
+    data = io.BytesIO(b"" if joined is None else joined.tobytes())
+    if table.dtype != _PACKED or not np.isin(table["appearance"], [0, APPEARANCE_BYTES]).all():
+        raise ValueError("these are not photos")
+    return np.array([(*row[:-3], *map(data.read, row[-3:])) for row in table.tolist()], PHOTO)
 
 
 def _agree(readings: Readings, maps: dict[str, Array]) -> bool:
     rows = len(readings)
     columns = [readings.frames, readings.seconds, readings.scores]
     columns += [*readings.channels.values(), *readings.values.values()]
-    tables = readings.regions, readings.sightings, readings.detections
+    tables = readings.regions, readings.sightings, readings.detections, readings.photos
     return (
         all(column.shape == (rows,) and column.dtype.kind in "iuf" for column in columns)
         and all(len(stack) == rows for stack in maps.values())
-        and [table.dtype for table in tables] == [REGION, SIGHTING, DETECTION]
+        and [table.dtype for table in tables] == [REGION, SIGHTING, DETECTION, PHOTO]
         and all(np.all((table["row"] >= 0) & (table["row"] < rows)) for table in tables)
     )
 

@@ -22,7 +22,9 @@ from oddframe.errors import FolderError, UsageError
 from oddframe.footage.clock import parse_zone
 from oddframe.footage.coverage import Coverage
 from oddframe.footage.s3 import located
-from oddframe.results.bundles import DAMAGE, Bundle, BundleName, Rows, bundled, unlinked
+from oddframe.results.bundles import DAMAGE, Bundle, BundleName, Rows, bundled
+from oddframe.results.catalogue import write_clips
+from oddframe.results.files import mapped, unlinked
 from oddframe.results.ids import ID_PATTERN
 from oddframe.results.scan import Period, Scan, ScannedClip
 from oddframe.results.sheets import write_sheets
@@ -61,6 +63,7 @@ class _Listed:
     outdated: bool = False
     content: str = ""
     raised: tuple[tuple[NonNegativeInt, NonNegativeInt, float], ...] = ()
+    tracked: bool = False
 
 
 @dataclass(frozen=True)
@@ -97,6 +100,7 @@ def write_scan(scan: Scan, folder: Path) -> None:
     )
     np.save(folder / READINGS / "boxes.npy", np.fromiter(boxes, _BOX))
     write_tracks([clip.tracks for clip in scan.clips], folder / READINGS)
+    write_clips(scan.clips, folder / READINGS)
     with (folder / "scan.json").open("w", encoding="utf-8") as file:
         # A line for each clip, as there may be 60,000.
         file.write(to_json(_overview(scan), indent=2).removesuffix("\n}") + ',\n  "clips": [')
@@ -208,6 +212,7 @@ def _describe_storage(clip: ScannedClip, stored: Sequence[Rows]) -> dict[str, An
         "jumps": clip.jumps,
         "content": clip.content,
         "raised": clip.raised,
+        "tracked": clip.tracked,
         # Readings that were changed in memory are no longer what scanning gives.
         "stamp": "" if clip.stored is None else clip.cache_key,
         "readings": [(rows.bundle.name, rows.start, rows.stop) for rows in stored],
@@ -259,11 +264,12 @@ def _read_clips(entries: list[dict[str, Any]], folder: Path) -> Iterator[Scanned
             listed.outdated,
             listed.content,
             raised=listed.raised,
+            tracked=listed.tracked,
         )
 
 
 def _with_boxes(events: list[Event], clips: list[ScannedClip], path: Path) -> list[Event]:
-    stored = np.lib.format.open_memmap(unlinked(path), mode="r")
+    stored = mapped(path)
     if stored.dtype != _BOX:
         raise ValueError("these are not boxes")
     boxes: dict[int, list[Box]] = {row: [] for row in range(len(events))}

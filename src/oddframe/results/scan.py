@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta, timezone, tzinfo
+from datetime import datetime, tzinfo
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from oddframe.detection.findings import Event, Notice
 from oddframe.detection.readings import Readings, end_to_end
 from oddframe.errors import UsageError
 from oddframe.footage.clips import Clip
-from oddframe.footage.clock import later
+from oddframe.footage.clock import fixed, later
 from oddframe.footage.coverage import Coverage
 from oddframe.footage.recorders.recordings import Part, Recording
 from oddframe.results.bundles import Bundle, Rows
@@ -60,6 +60,7 @@ class ScannedClip:
     outdated: bool = False  # An earlier model, or other settings, scanned it while it was there.
     content: str = ""  # a digest by which the file is known again wherever it is; not in format 1
     carried: bool = False  # This run was not given it, and only keeps its results. Not stored.
+    tracked: bool = False  # Its model has tracks, so where there are none, nothing moved.
     # These two follow from the whole recording, and are found again with its events.
     tracks: ClipTracks = NO_TRACKS
     # First frame, last frame and least score of each span in which a track raises the score.
@@ -106,10 +107,6 @@ class ScannedClip:
     def clock(self, seconds: float) -> datetime | None:
         """Local time with a fixed offset, so that it can be added to and compared."""
         return self.start and fixed(later(self.start, round(seconds, 3)))
-
-
-def fixed(moment: datetime) -> datetime:
-    return moment.astimezone(timezone(moment.utcoffset() or timedelta()))
 
 
 @dataclass(frozen=True)

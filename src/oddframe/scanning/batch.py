@@ -184,6 +184,7 @@ def _scanned(
         content=earlier.content if earlier else content_to_keep(clip),
         carried=bool(earlier and earlier.carried),
         tracks=earlier.tracks if earlier else NO_TRACKS,
+        tracked=bool(earlier and earlier.tracked),
         raised=earlier.raised if earlier else (),
     )
 

@@ -28,7 +28,7 @@ def assemble(models: Trained | Mapping[str, Trained], clips: Sequence[ScannedCli
         tracks = _ClipByClip(joined)
         builder = EventBuilder(rules, joined.name, tracks.note_scores, tracks.add)
         found = builder.run(joined.pieces(), joined.coverage)
-        tracks.hand_over()
+        tracks.hand_over(any(p.kind == "tracks" for p in model.predictors.preset.predictors))
         events += map(joined.event, found.events)
         notices += map(joined.notice, found.notices)
     numbered = [replace(event, number=number) for number, event in enumerate(events, 1)]
@@ -151,11 +151,12 @@ class _ClipByClip:
             self._raised.append((int(start), int(rows.frames[last])))
         self._goes_on = bool(raised[-1])
 
-    def hand_over(self) -> None:
+    def hand_over(self, tracked: bool) -> None:
         clips = self._joined.clips
         for position, clip in enumerate(clips):
             packer = self._packers.pop(position, None)
             clip.tracks, clip.raised = packer.packed() if packer else NO_TRACKS, ()
+            clip.tracked = tracked
         for span in self._raised:
             for position, first, last in self._joined.spans(*span):
                 clips[position].raised = (*clips[position].raised, (first, last, LEVEL))

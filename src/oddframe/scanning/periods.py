@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 from statistics import median
 
 from oddframe.footage.clips import Clip
-from oddframe.footage.clock import later
+from oddframe.footage.clock import fixed, later
 from oddframe.footage.recorders.recordings import JOINED_WITHIN_S
 from oddframe.footage.selection import Selection
-from oddframe.results.scan import Period, Scan, ScannedClip, fixed
+from oddframe.results.scan import Period, Scan, ScannedClip
 
 LEAST_GAP_S = 2.0  # Less can come of names that count whole seconds.
 

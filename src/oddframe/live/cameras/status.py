@@ -4,9 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-import cv2
-
 from oddframe.arrays import Picture
+from oddframe.predictors.imaging import to_jpeg
 
 State = Literal["connecting", "offline", "learning", "watching", "ended"]  # a file ends
 
@@ -35,9 +34,4 @@ class CameraStatus:
     def jpeg(self) -> bytes | None:
         """None before the first frame. A camera that is offline keeps its last."""
         look = self.look
-        return None if look is None else as_jpeg(look())
-
-
-def as_jpeg(picture: Picture) -> bytes:
-    bgr = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()
+        return None if look is None else to_jpeg(look())

@@ -42,6 +42,8 @@ class LiveTrack(NamedTuple):
     kind: Kind
     boxes: Array
     label: str
+    appearance: bytes
+    thumbnail: bytes
 
 
 class Listener(Protocol):
@@ -177,7 +179,10 @@ class Tracker:
     def _live_track(self, track: Track) -> LiveTrack:
         start = self._at(track.start)
         known = self._track_starts.setdefault(track.number, (new_id(start), start))
-        return LiveTrack(*known, self._at(track.end), track.kind, track.boxes, track.label)
+        return LiveTrack(
+            *known, self._at(track.end), track.kind, track.boxes, track.label, track.appearance,
+            track.thumbnail,
+        )  # fmt: skip
 
     def _hand_on(self) -> None:
         tracks, self._tracks = self._tracks, []

@@ -18,11 +18,12 @@ from oddframe.events.following import DOWN, TAKEN
 from oddframe.events.spans import CALM_S
 from oddframe.footage.frame import Frame
 from oddframe.live.cameras.recorder import Recorder
-from oddframe.live.cameras.status import CameraStatus, as_jpeg
+from oddframe.live.cameras.status import CameraStatus
 from oddframe.live.cameras.tracker import LiveEvent, LiveTrack, Tracker
 from oddframe.live.store import StoredTrack
 from oddframe.live.store.write_queue import WriteQueue
 from oddframe.model.trained import Trained
+from oddframe.predictors.imaging import to_jpeg
 
 SAVE_EVERY_S = 5.0  # of an event that goes on
 _FORGET_PEAK_S = 5.0
@@ -114,6 +115,10 @@ class Watcher:
             self._status.score = reading.score
             self._manager.note(self._model, reading, at)
             tracker.push(reading, at, self._sensitivity)
+            for photo in reading.photos:
+                if not (photo.appearance or self._write_queue.behind):
+                    add = self._store.photos.add_scene
+                    self._write_queue.write(add, self._name, at, photo.jpeg, photo.steps)
 
     def _tops_the_peak(self, reading: Reading) -> bool:
         if self._peak is None or reading.score > self._peak.reading.score:
@@ -205,4 +210,4 @@ class Watcher:
             last = round((box.x + box.width) * width) - 1, round((box.y + box.height) * height) - 1
             cv2.rectangle(picture, first, last, (30, 10, 10), 3 + width // 640)
             cv2.rectangle(picture, first, last, _BOX_COLOUR, 2 + width // 1280)
-        return as_jpeg(picture)
+        return to_jpeg(picture)

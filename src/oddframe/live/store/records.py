@@ -54,6 +54,8 @@ class StoredTrack:
     kind: Kind
     boxes: Array = field(repr=False, compare=False)  # as in a Track
     label: str = ""
+    appearance: bytes = field(default=b"", repr=False)
+    thumbnail: bytes = field(default=b"", repr=False, compare=False)  # only to be put
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ GIGABYTE = 10**9
 SCORES_S = 3 * DAY_S  # All of yesterday is among them, in any time zone.
 
 _BATCH = 200  # rows in one transaction, so that no alert waits long
+_PHOTOS_SHARE = 0.1  # of the room, which the search's pictures keep when events want it all
 _DISPENSABLE = "mark ISNULL AND NOT ongoing"
 _OWN_FILE = re.compile(r"(\d{8}-\d{6}-[0-9a-f]{8})\.(jpg|mp4|part)")
 
@@ -21,22 +22,26 @@ def tidy(store: Store, retention: Retention) -> None:
     now = time.time()
     _remove_older(store, now - retention.days * DAY_S)
     store.tracks.remove_older(now - retention.days * DAY_S, _BATCH)
+    store.photos.remove_older(now - retention.days * DAY_S)
     # By the index alone, or all three days would be read each minute while alerts wait.
     old = "SELECT rowid FROM scores INDEXED BY scores_by_camera WHERE start < ?"
     sql = f"DELETE FROM scores WHERE rowid IN ({old})"
     store.database.write(sql, now - SCORES_S, back_up=False)
     sql = "SELECT total(picture_bytes + clip_bytes) FROM events WHERE mark ISNULL"
-    excess = store.database.read(sql)[0][0] - retention.gigabytes * GIGABYTE
-    _remove_media(store, excess, pictures_too=True)
+    allowed = retention.gigabytes * GIGABYTE
+    spare = allowed - store.database.read(sql)[0][0]
+    store.photos.free(store.photos.size - max(spare, _PHOTOS_SHARE * allowed))
+    _remove_media(store, store.photos.size - spare, pictures_too=True)
 
 
 def make_room(store: Store, retention: Retention, needed_bytes: int = 0) -> bool:
-    """Whether the floor holds, with that much more written. Only clips go: pictures are small."""
+    """Whether the floor holds, with that much more written. Events keep their small pictures."""
 
     def shortfall() -> float:
         free = shutil.disk_usage(store.folder).free
         return retention.free_gigabytes * GIGABYTE + needed_bytes - free
 
+    store.photos.free(shortfall())
     _remove_media(store, shortfall(), pictures_too=False)
     return shortfall() <= 0
 

@@ -92,8 +92,10 @@ STEPS = (
         camera TEXT NOT NULL,
         kind TEXT NOT NULL,
         boxes BLOB NOT NULL,
-        label TEXT NOT NULL
+        label TEXT NOT NULL,
+        appearance BLOB NOT NULL,
+        cells INTEGER NOT NULL
     );
-    CREATE INDEX tracks_by_end ON tracks (end, camera, start);
+    CREATE INDEX tracks_by_end ON tracks (end, camera, start, kind, cells);
     """,
 )

@@ -19,6 +19,7 @@ from oddframe.arrays import Array
 from oddframe.live.store.database import RESERVE_BYTES, Database, StoreError
 from oddframe.live.store.limits import COOL_DOWN, STILL_LEARNING, Summary, limit_on, reminder_is_due
 from oddframe.live.store.outbox import Outbox
+from oddframe.live.store.photos import PhotoFiles
 from oddframe.live.store.records import CameraSettings, Mark, StoredEvent, StoredNotice, TimedBox
 from oddframe.live.store.tracks import TrackTable
 from oddframe.predictors.kinds import Kind
@@ -66,7 +67,8 @@ class Store:
                 ) from error
             held.callback(self.database.close)
             self.outbox = Outbox(self.database, destinations)
-            self.tracks = TrackTable(self.database)
+            self.photos = PhotoFiles(folder / "photos")
+            self.tracks = TrackTable(self.database, self.photos)
             self.instance: str = self.get("instance") or secrets.token_hex(4)  # stays the same
             self.put("instance", self.instance)
             self._end_what_was_left_open()

@@ -1,0 +1,1 @@
+"""Searching what moved and what changed, without reading the footage."""
