@@ -60,7 +60,7 @@ def test_a_night_is_one_row_for_each_camera_with_its_hours():
     assert [(row.label, row.total) for row in rows] == [("drive", "1 event"), ("gate", "")]
     assert [words for _, words in rows[0].ticks][:3] == ["22:00", "23:00", "00:00"]
     assert above_the_alarm(rows[0])[0] == 0.75
-    assert rows[0].percent(rows[0].bands[0].start) == "75.000%"
+    assert rows[0].percent(rows[0].bands[-1].start) == "75.000%"
 
 
 def test_a_row_leaves_out_the_part_of_a_file_before_the_span_asked_for():
@@ -89,7 +89,7 @@ def test_a_file_and_an_event_that_pass_midnight_are_on_both_days():
     clips = hours(30, NIGHT - timedelta(minutes=30))
     clips[0].readings.scores[45] = 2  # a quarter past midnight
     rows = by_the_clock(Scan(clips, [spanning(1, clips[0], 1700, clips[0], 2800)]))["drive"]
-    assert [len(row.bands) for row in rows] == [1, 1, 0]
+    assert [row.total for row in rows] == ["1 event", "1 event", ""]
     assert above_the_alarm(rows[0]) == []
     assert above_the_alarm(rows[1])[0] == pytest.approx(0.25 / 24, abs=0.002)
 
@@ -108,7 +108,7 @@ def test_the_page_says_what_was_not_seen_and_where_its_times_came_from(tmp_path)
     text = " ".join(re.sub("<[^>]*>", "", html).split())
     for said in [
         "Sun 25 Oct 2026, 00:00:00 to 05:00:00 (Europe/Berlin) · drive · 5 files",
-        "Not recorded: 1 h in 1 span drive Sun 25 Oct, 01:00:00 to 02:00:00 CEST",
+        "Not recorded: drive 1 h, in 1 span drive Sun 25 Oct, 01:00:00 to 02:00:00 CEST",
         "04:00:00 to 04:10:00 (10 min) The camera is covered.",
         "--quick: 30 min looked still",
         "1 file still being written",
@@ -130,7 +130,14 @@ def test_many_short_files_and_gaps_make_a_light_page(tmp_path):
     assert [len(above_the_alarm(row)) for row in by_the_clock(scan)["drive"]] == [0, 0, 1]
     text = text_of(scan, tmp_path)
     assert len(text) < 60_000
-    assert "And 2,970 shorter spans" in text
+    assert "And 2,969 shorter spans" in text
+    assert "Only 20% recorded" in text
+
+
+def test_a_file_with_a_clock_that_was_never_set_adds_one_row_for_the_years_between():
+    clips = hours(1, datetime(2000, 1, 1, tzinfo=BERLIN)) + hours(1, NIGHT.replace(hour=9))
+    rows = by_the_clock(Scan(clips, [], zone=BERLIN))["drive"]
+    assert [row.total for row in rows] == ["", "9,800 days", ""]
 
 
 def test_a_clip_runs_across_seams_with_each_files_boxes(files, tmp_path):

@@ -105,7 +105,7 @@ def test_the_error_picture_is_brightest_where_the_error_is(tmp_path):
     heat = cv2.imread(str(tmp_path / f"out/media/event-{id_of(1)}-error.jpg"))
     red = cv2.resize(heat[..., 2], (6, 4), interpolation=cv2.INTER_AREA)
     assert np.unravel_index(red.argmax(), red.shape) == (2, 4)
-    assert re.findall("<figcaption>(.*?)<", text) == ["Seen", "Error"]
+    assert re.findall("<figcaption>(.*?)<", text) == ["Seen", "What was unusual"]
 
 
 @pytest.mark.parametrize("fate", ["deleted", "overwritten", "cut short"])

@@ -1,14 +1,17 @@
 """Timelines by camera and local time of day, for footage that has a clock."""
 
 import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import date, datetime, time, timedelta, tzinfo
+from itertools import groupby
 
 import numpy as np
 
 from oddframe.report import wording
+from oddframe.report.recorded import Span, between, extent, joined, recorded, span_of, zone_of
 from oddframe.report.timeline import MOST_COLUMNS, Band, Timeline, add_peaks, merged, outline
 from oddframe.results.scan import Scan, ScannedClip
 
@@ -16,6 +19,8 @@ _LONGEST_ROW_S = 26 * 3600  # A night, or a day from any hour, stays in one piec
 _DAY_COLUMN_S = 120
 _TICK_STEPS_S = (1, 5, 10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800)
 _MOST_TICKS = 9
+_MOST_EMPTY_DAYS = 7  # in a row; more share one timeline
+_WHOLE = 0.95  # of a run of footage
 
 
 @dataclass
@@ -23,55 +28,32 @@ class _Camera:
     """Times are Unix seconds."""
 
     clips: list[ScannedClip] = field(default_factory=list)
+    recorded: list[Span] = field(default_factory=list)
     bands: list[Band] = field(default_factory=list)
     findings: list[Band] = field(default_factory=list)
 
 
-def zone_of(scan: Scan) -> tzinfo:
-    return scan.zone or next((c.start.tzinfo for c in scan.clips if c.start), None) or UTC
-
-
-def extent(scan: Scan) -> tuple[float, float] | None:
-    """From the first clocked footage to the end of the last, in Unix seconds.
-
-    Files are scanned whole, but nothing is reported of their parts outside the span asked for.
-    """
-    spans = [_span(clip) for clip in scan.clips if clip.start]
-    if not spans:
-        return None
-    starts, ends = zip(*spans, strict=True)
-    start, end = min(starts), max(ends)
-    if scan.since and start < scan.since.timestamp() < min(ends):
-        start = scan.since.timestamp()
-    if scan.until and max(starts) < scan.until.timestamp() < end:
-        end = scan.until.timestamp()
-    return start, end
-
-
 def by_the_clock(scan: Scan) -> dict[str, list[Timeline]]:
     """Under each camera a timeline for each day; or, for a short scan, a camera's under ""."""
-    if (recorded := extent(scan)) is None:
+    if (whole := extent(scan)) is None:
         return {}
-    zone, cameras = zone_of(scan), _cameras(scan)
-    asked = [moment.timestamp() for moment in (scan.since, scan.until) if moment]
-    asked += [period.end.timestamp() for period in scan.unrecorded]
-    for start, end in (min([recorded[0], *asked]), max([recorded[1], *asked])), recorded:
-        if end - start <= _LONGEST_ROW_S:
-            end = max(end, start + 1)
-            column_s = (end - start) / MOST_COLUMNS
-            rows = [
-                _row(name or "Footage", camera, camera.clips, (start, end), column_s, zone)
-                for name, camera in cameras.items()
-            ]
-            return {"": rows}
-    return {name: list(_days(camera, zone)) for name, camera in cameras.items() if camera.clips}
+    zone, cameras, seconds = zone_of(scan), _cameras(scan), whole[1] - whole[0]
+    if seconds > _LONGEST_ROW_S:
+        return {name: list(_days(camera, whole, zone)) for name, camera in cameras.items()}
+    rows = [
+        _row(name or "Footage", camera, camera.clips, whole, seconds / MOST_COLUMNS, zone)
+        for name, camera in cameras.items()
+    ]
+    return {"": rows}
 
 
 def _cameras(scan: Scan) -> dict[str, _Camera]:
     cameras: defaultdict[str, _Camera] = defaultdict(_Camera)
+    for name, spans in recorded(scan).items():
+        cameras[name].recorded = spans
     for clip in scan.clips:
         if clip.start:
-            camera, (start, end) = cameras[clip.camera], _span(clip)
+            camera, (start, end) = cameras[clip.camera], span_of(clip)
             camera.clips.append(clip)
             for first, last in clip.coverage.undecoded:
                 title = "Still, and not decoded"
@@ -79,12 +61,10 @@ def _cameras(scan: Scan) -> dict[str, _Camera]:
             for problem in clip.coverage.problems:
                 last = end if problem.end is None else start + problem.end
                 camera.bands.append(Band("unread", start + (problem.start or 0), last, "Not read"))
-    for kind, periods in ("unrecorded", scan.unrecorded), ("unwatched", scan.unwatched):
-        for period in periods:
-            when = wording.clock_span(period.start, period.end, scan.zone)
-            title = f"{'Not watched' if kind == 'unwatched' else 'Not recorded'}: {when}"
-            band = Band(kind, period.start.timestamp(), period.end.timestamp(), title)
-            cameras[period.camera].bands.append(band)
+    for period in scan.unwatched:
+        title = f"Not watched: {wording.clock_span(period.start, period.end, scan.zone)}"
+        band = Band("unwatched", period.start.timestamp(), period.end.timestamp(), title)
+        cameras[period.camera].bands.append(band)
     blind = {(period.camera, period.start) for period in scan.unwatched}
     for notice in scan.notices:
         if notice.clip and notice.start_time and notice.end_time:
@@ -95,26 +75,35 @@ def _cameras(scan: Scan) -> dict[str, _Camera]:
     for event in scan.events:
         if event.start_time and event.end_time:
             span = event.start_time.timestamp(), event.end_time.timestamp()
-            title = f"{event.start_time:%H:%M:%S}, {event.reason}"
+            title = f"Event at {event.start_time:%H:%M:%S}: {event.reason}"
             cameras[event.camera].findings.append(Band("found", *span, title, event.id))
     return dict(sorted(cameras.items()))
 
 
-def _days(camera: _Camera, zone: tzinfo) -> Iterator[Timeline]:
-    """Days without any footage are left out; the list of gaps has them."""
-    days: defaultdict[date, list[ScannedClip]] = defaultdict(list)
-    for clip in camera.clips:
-        start, end = _span(clip)
+def _days(camera: _Camera, whole: Span, zone: tzinfo) -> Iterator[Timeline]:
+    def dates(start: float, end: float) -> list[date]:
         first, last = (datetime.fromtimestamp(at, zone).date() for at in (start, end))
-        for later in range((last - first).days + 1):
-            days[first + timedelta(later)].append(clip)
-    for day, clips in sorted(days.items()):
-        span = _midnight(day, zone), _midnight(day + timedelta(1), zone)
-        row = _row(wording.day(day), camera, clips, span, _DAY_COLUMN_S, zone)
-        # A file that runs a little past midnight does not make another day.
-        overrun = all(start < span[0] > end - _DAY_COLUMN_S for start, end in map(_span, clips))
-        if row.total or not overrun:
-            yield row
+        return [first + timedelta(later) for later in range((last - first).days + 1)]
+
+    clips: defaultdict[date, list[ScannedClip]] = defaultdict(list)
+    for clip in camera.clips:
+        for day in dates(*span_of(clip)):
+            clips[day].append(clip)
+    days = dates(*whole)
+    # A file that runs a little past midnight does not make another day.
+    last_s = _midnight(days[-1], zone)
+    if whole[1] - last_s < _DAY_COLUMN_S and all(band.start < last_s for band in camera.findings):
+        days.pop()
+    for filmed, own in groupby(days, key=clips.__contains__):
+        run = list(own)
+        if not filmed and len(run) > _MOST_EMPTY_DAYS:
+            label = f"{wording.day(run[0])} to {wording.day(run[-1])}"
+            nothing = [Band("unrecorded", 0, 1, "Not recorded")]
+            yield Timeline(label, 1, 0, "", nothing, wording.counted(len(run), "day"), clock=[])
+            continue
+        for day in run:
+            span = _midnight(day, zone), _midnight(day + timedelta(1), zone)
+            yield _row(wording.day(day), camera, clips.get(day, []), span, _DAY_COLUMN_S, zone)
 
 
 def _row(
@@ -128,7 +117,7 @@ def _row(
     start, end = span
     peaks = np.zeros(round((end - start) / column_s), np.float32)
     for clip in clips:
-        add_peaks(peaks, clip, _span(clip)[0] - start, column_s)
+        add_peaks(peaks, clip, span_of(clip)[0] - start, column_s)
 
     def within(bands: list[Band]) -> list[Band]:
         return [
@@ -143,8 +132,35 @@ def _row(
     findings = within(camera.findings)
     events = sum(band.event is not None for band in findings)
     total = wording.counted(events, "event") if events else ""
-    shape, ticks = outline(peaks), _ticks(start, end, zone)
-    return Timeline(label, end - start, len(peaks), shape, bands + findings, total, ticks=ticks)
+    bands = within(list(_footage(camera.recorded, span, column_s, zone))) + bands + findings
+    return Timeline(
+        label, end - start, len(peaks), outline(peaks), bands, total,
+        ticks=_ticks(start, end, zone), clock=_clock(start, end, zone),
+    )  # fmt: skip
+
+
+def _footage(spans: list[Span], row: Span, column_s: float, zone: tzinfo) -> Iterator[Band]:
+    """Gaps that are too narrow to draw, as a recorder of motion leaves them, make a run patchy."""
+    spans = [(max(s, row[0]), min(e, row[1])) for s, e in spans if s < row[1] and e > row[0]]
+    runs, starts = joined(spans, column_s), [start for start, _ in spans]
+    for gap in between(runs, row):
+        if gap[1] - gap[0] >= column_s:
+            start, end = (datetime.fromtimestamp(at, zone) for at in gap)
+            yield Band("unrecorded", *gap, f"Not recorded: {wording.clock_span(start, end, zone)}")
+    for first, last in runs:
+        inside = spans[bisect_left(starts, first) : bisect_left(starts, last)]
+        if (seconds := sum(e - s for s, e in inside)) < _WHOLE * (last - first):
+            yield Band("patchy", first, last, f"Only {seconds / (last - first):.0%} recorded")
+        kind = "recorded" if last - first > 2 * column_s else "recorded brief"
+        yield Band(kind, first, last, "Nothing unusual")
+
+
+def _clock(start: float, end: float, zone: tzinfo) -> list[tuple[float, float]]:
+    """The clock's face at the start, and again wherever summer time moves it."""
+    moments = [start, *range(math.ceil(start / 900) * 900, math.ceil(end), 900)]
+    leads = groupby(moments, key=lambda at: datetime.fromtimestamp(at, zone).utcoffset())
+    firsts = [(next(own), (lead or timedelta()).total_seconds()) for lead, own in leads]
+    return [(round(at - start, 1), round(at + lead_s, 1)) for at, lead_s in firsts]
 
 
 def _ticks(start: float, end: float, zone: tzinfo) -> list[tuple[float, str]]:
@@ -157,11 +173,6 @@ def _ticks(start: float, end: float, zone: tzinfo) -> list[tuple[float, str]]:
         if (3600 * face.hour + 60 * face.minute + face.second) % step == 0:
             ticks.append((moment - start, f"{face:%H:%M:%S}" if step < 60 else f"{face:%H:%M}"))
     return ticks
-
-
-def _span(clip: ScannedClip) -> tuple[float, float]:
-    start = clip.start.timestamp() if clip.start else 0.0
-    return start, start + clip.coverage.seconds
 
 
 def _midnight(day: date, zone: tzinfo) -> float:

@@ -1,17 +1,20 @@
 """What a page says of a scan as a whole, cut to a length that suits a week of footage."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
+from oddframe.detection.findings import Event
 from oddframe.footage.coverage import Problem
 from oddframe.report import wording
-from oddframe.report.days import extent, zone_of
+from oddframe.report.recorded import extent, zone_of
 from oddframe.results.scan import Period, Scan, ScannedClip
 
 Item = TypeVar("Item")
+
+FACETS = "camera", "kind", "reason"
 
 _MOST_LISTED = 200
 _MOST_PERIODS = 30
@@ -44,6 +47,34 @@ def longest(periods: Sequence[Period]) -> Listed[Period]:
     """In order of camera and time."""
     some = listed(sorted(periods, key=lambda period: -period.seconds), _MOST_PERIODS)
     return Listed(sorted(some.shown, key=lambda period: (period.camera, period.start)), some.more)
+
+
+def by_camera(periods: Sequence[Period]) -> str:
+    """A sum over cameras could be longer than the time that the scan covers."""
+    seconds: defaultdict[str, float] = defaultdict(float)
+    for period in periods:
+        seconds[period.camera] += period.seconds
+    return ", ".join(f"{name} {wording.duration(s)}".strip() for name, s in seconds.items())
+
+
+def filters(events: Sequence[Event]) -> dict[str, list[tuple[str, int]]]:
+    """For each filter that would tell events apart, its values and their counts."""
+    counts = {name: Counter(facets(event)[name] for event in events) for name in FACETS}
+    return {
+        name: [(value, count) for value, count in own.most_common() if value]
+        for name, own in counts.items()
+        if len(own) > 1
+    }
+
+
+def facets(event: Event) -> dict[str, str]:
+    """The reason is without its name and its numbers, with which no two would be the same."""
+    return dict(zip(FACETS, (event.camera, event.kind, event.cause or event.reason), strict=True))
+
+
+def models(scan: Scan) -> dict[str, dict[str, Any]]:
+    """By camera, or under "" if there is only one."""
+    return scan.model.get("cameras") or {"": scan.model}
 
 
 def time_sources(scan: Scan) -> list[tuple[str, str, int]]:

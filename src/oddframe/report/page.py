@@ -25,6 +25,7 @@ from oddframe.report.media import (
     write_reel_of,
 )
 from oddframe.report.pictures import Explanation, display_size
+from oddframe.report.recorded import not_recorded
 from oddframe.report.timeline import timelines
 from oddframe.results.scan import Scan
 
@@ -118,6 +119,8 @@ def _render(scan: Scan, cards: list[_Card], in_reel: int, reel_s: float) -> str:
         overview=overview,
         headline=wording.headline(scan),
         cameras=sorted({clip.camera for clip in scan.clips} - {""}),
+        ranked=wording.is_ranking(scan),
+        not_recorded=not_recorded(scan),
         days=days,
         timelines=clips,
         drawn={band.kind for line in lines for band in line.bands},
@@ -126,7 +129,7 @@ def _render(scan: Scan, cards: list[_Card], in_reel: int, reel_s: float) -> str:
         with_media=sum(card.media is not None for card in cards),
         reel={"name": REEL, "events": in_reel, "seconds": reel_s, "size": reel.SIZE},
         style=(assets / "report.css").read_text("utf-8"),
-        script=(assets / "report.js").read_text("utf-8"),
+        script="\n".join((assets / name).read_text("utf-8") for name in ("grid.js", "report.js")),
     )
 
 

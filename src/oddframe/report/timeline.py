@@ -38,6 +38,8 @@ class Timeline:
     notes: list[str] = field(default_factory=list)
     ticks: list[tuple[float, str]] = field(default_factory=list)  # times of day
     has_problems: bool = False
+    # Pairs of its own seconds and those of the clock's face, which count on from each pair.
+    clock: list[tuple[float, float]] = field(default_factory=lambda: [(0, 0)])
 
     @property
     def needs_a_look(self) -> bool:
@@ -54,7 +56,7 @@ def timelines(scan: Scan) -> list[Timeline]:
     for notice in scan.notices:
         findings[notice.clip].append(Band("notice", notice.start, notice.end, notice.message))
     for event in scan.events:
-        title = f"{timecode(event.start)}, {event.reason}"
+        title = f"Event at {timecode(event.start)}: {event.reason}"
         findings[event.clip].append(Band("found", event.start, event.end, title, event.id))
     columns = min(max(_ALL_COLUMNS // max(1, len(clips)), _FEWEST_COLUMNS), MOST_COLUMNS)
     return [_timeline(clip, columns, findings[clip.name]) for clip in clips]

@@ -24,6 +24,9 @@ def headline(scan: Scan) -> str:
         return "No footage could be read"
     footage = f"{duration(covered_s)} {'of footage' if scan.all_read else 'that could be read'}"
     events = counted(len(scan.events), "event") if scan.events else "No events"
+    if is_ranking(scan) and scan.events:
+        events = f"The {len(scan.events):,} strangest moments"
+        events = events if len(scan.events) > 1 else "The strangest moment"
     found = f"{events} in {footage if scan.all_read else f'the {footage}'}"
     if not (blind := _much_blind(scan)):
         return found
@@ -38,6 +41,11 @@ def headline(scan: Scan) -> str:
         return f"{found}; {who} {states} for {lasting} of it"
     rest = "" if lasting == "all" else "; nothing was found in the rest"
     return f"{who[0].upper()}{who[1:]} {states} for {lasting} of the {footage}{rest}"
+
+
+def is_ranking(scan: Scan) -> bool:
+    """Whether `find` made it, which has no alarm level and lists even what is ordinary."""
+    return scan.model.get("preset") == "find" and "fingerprint" not in scan.model
 
 
 def _much_blind(scan: Scan) -> list[Notice]:

@@ -1,56 +1,37 @@
-"use strict";
+// The page holds grid.js and this as one module.
 
 const SPEEDS = [1, 2, 4, 8];
-const cards = [...document.querySelectorAll("article")];
 const reel = document.querySelector("#reel video");
-let current = null;
+const pointed = document.getElementById("pointed");
+const choices = [...document.querySelectorAll("#choice select")];
+const list = document.getElementById("cards");
+const grid = list && new Grid(list, follow);
+let playing = null;
+let followedHash = null;
 let speed = SPEEDS[0];
 
-const videoOf = (card) => card?.querySelector("video");
-const marksOf = (card) => document.querySelectorAll(`.track a[href="#${card.id}"]`);
-
-function inView(card) {
-  const { top, bottom } = (videoOf(card) ?? card).getBoundingClientRect();
-  const middle = (top + bottom) / 2;
-  return middle > 0 && middle < innerHeight;
-}
+const markOf = (card) => `.track a[href="#${card.id}"]`;
 
 // Only the current event plays, so only its clip is ever fetched.
-function select(card) {
-  if (card === current) return;
-  videoOf(current)?.pause();
-  for (const each of [current, card].filter(Boolean)) {
-    each.classList.toggle("current", each === card);
-    for (const mark of marksOf(each)) mark.classList.toggle("current", each === card);
-    videoOf(each)?.toggleAttribute("controls", each === card);
-  }
-  current = card;
-  const position = card ? `${cards.indexOf(card) + 1} of ${cards.length}` : "";
-  document.getElementById("position").value = position;
-  const video = videoOf(card);
-  if (video) {
-    reel?.pause();
-    video.defaultPlaybackRate = video.playbackRate = speed;
+function follow(card) {
+  const video = card?.querySelector("video");
+  if (video !== playing) {
+    playing?.removeAttribute("controls");
+    playing?.pause();
+    playing?.load(); // shows its poster again
+    playing = video;
+    if (video) video.defaultPlaybackRate = video.playbackRate = speed;
     // Moving on before a clip has begun rejects the promise, which is no fault.
-    video.play().catch(() => {});
+    video?.play().catch(() => {});
   }
-}
-
-function goTo(card) {
-  card.scrollIntoView();
-  card.focus({ preventScroll: true });
-  select(card);
-}
-
-function step(by) {
-  if (!current) {
-    goTo(cards.find((card) => card.getBoundingClientRect().bottom > 0) ?? cards.at(-1));
-    return;
+  if (video) reel?.pause();
+  video?.toggleAttribute("controls", grid.enlarged);
+  for (const mark of document.querySelectorAll(".track .current")) mark.classList.remove("current");
+  for (const mark of card ? document.querySelectorAll(markOf(card)) : []) {
+    mark.classList.add("current");
   }
-  // An event that has only begun to come into view is shown whole before it is passed.
-  const { top, bottom } = current.getBoundingClientRect();
-  const emerging = by > 0 && bottom > innerHeight && top > innerHeight / 3;
-  goTo(emerging ? current : (cards[cards.indexOf(current) + by] ?? current));
+  // A link to an event gives it the focus before the address is followed.
+  if (location.hash === followedHash) writeAddress();
 }
 
 function changeSpeed() {
@@ -58,70 +39,115 @@ function changeSpeed() {
   if (!label) return;
   speed = SPEEDS[(SPEEDS.indexOf(speed) + 1) % SPEEDS.length];
   label.textContent = `${speed}×`;
-  const video = videoOf(current);
-  if (video) video.playbackRate = speed;
+  if (playing) playing.playbackRate = speed;
 }
 
-function reorder() {
-  const { value } = document.getElementById("order");
-  cards.sort((a, b) => a.dataset[value] - b.dataset[value]);
-  document.getElementById("events").append(...cards);
-  select(null);
-  goTo(cards[0]);
+function applyChoices() {
+  const cards = [...list.querySelectorAll("article")];
+  const filters = choices.filter(({ name, value }) => name !== "order" && value);
+  const order = document.getElementById("order").value || "rank";
+  for (const card of cards) {
+    card.hidden = filters.some(({ name, value }) => card.dataset[name] !== value);
+  }
+  list.append(...cards.sort((a, b) => a.dataset[order] - b.dataset[order]));
+  const shown = new Set(grid.cards.map((card) => `#${card.id}`));
+  for (const mark of document.querySelectorAll(".track a")) {
+    mark.classList.toggle("filtered", !shown.has(mark.getAttribute("href")));
+  }
+  document.getElementById("none").hidden = shown.size > 0;
+  grid.count();
 }
 
-function followScrolling() {
-  if (reel && !reel.paused) return;
-  if (!current || !inView(current)) select(cards.find(inView) ?? null);
+function writeAddress() {
+  const chosen = choices.filter(({ value }) => value).map(({ name, value }) => [name, value]);
+  const address = new URL(location);
+  address.search = new URLSearchParams(chosen);
+  if (grid.enlarged && grid.current) address.hash = grid.current.id;
+  else if (address.hash.startsWith("#event-")) address.hash = "";
+  if (address.href !== location.href) history.replaceState(null, "", address);
+  followedHash = location.hash;
 }
 
 function followAddress() {
-  const card = cards.find((each) => `#${each.id}` === location.hash);
-  if (card) goTo(card);
-  else followScrolling();
+  const asked = new URLSearchParams(location.search);
+  const card = document.getElementById(location.hash.slice(1))?.closest("article");
+  for (const choice of choices) {
+    choice.value = asked.get(choice.name) ?? "";
+    const hides = card && choice.name !== "order" && card.dataset[choice.name] !== choice.value;
+    if (hides || choice.selectedIndex < 0) choice.value = "";
+  }
+  applyChoices();
+  if (card) grid.goTo(card, true);
+  else grid.followScrolling();
+  writeAddress();
 }
 
-// An event in a long clip is a hair wide, so a click anywhere goes to the nearest one.
-function goToNearest(click) {
-  const track = click.target.closest(".track");
-  if (!track) return;
-  const distance = (mark) => {
-    const { left, right } = mark.getBoundingClientRect();
-    return Math.max(left - click.clientX, click.clientX - right);
-  };
-  const marks = [...track.querySelectorAll("a")];
-  const mark = click.target.closest("a") ?? marks.sort((a, b) => distance(a) - distance(b))[0];
+// `data-clock` has pairs: a second of the track, and what the clock's face showed then.
+function timeAt(track, clientX) {
+  const { left, width } = track.getBoundingClientRect();
+  const seconds = Math.max(0, ((clientX - left) / width) * track.dataset.seconds);
+  const [from, face] = JSON.parse(track.dataset.clock).findLast(([at]) => at <= seconds) ?? [];
+  if (from === undefined) return "";
+  const time = new Date(1000 * (face + seconds - from)).toISOString();
+  return face ? time.slice(11, 19) : Math.floor(seconds / 3600) + time.slice(13, 19);
+}
+
+function showWhatIsPointedAt(pointer) {
+  const track = pointer.target.closest(".track");
+  pointed.hidden = !track;
+  if (!track) return null;
+  const mark = markNear(track, pointer);
+  const band = mark?.firstElementChild ?? pointer.target.closest("rect");
+  const what = band?.getAttribute("aria-label") ?? "Nothing unusual";
+  pointed.textContent = [timeAt(track, pointer.clientX), what].filter(Boolean).join(" · ");
+  const half = pointed.offsetWidth / 2;
+  const middle = Math.min(Math.max(pointer.clientX, half), document.documentElement.clientWidth - half);
+  pointed.style.left = `${middle - half}px`;
+  pointed.style.top = `${track.getBoundingClientRect().top + scrollY - pointed.offsetHeight - 4}px`;
+  track.classList.toggle("near", Boolean(mark));
+  return mark;
+}
+
+// The report may have been moved since it was written, so only the browser knows its folder.
+function nameTheFolder() {
+  if (location.protocol !== "file:") return;
+  const folder = decodeURIComponent(location.pathname.replace(/\/[^/]*$/, ""));
+  let word = /^[\w/.-]+$/.test(folder) ? folder : `'${folder.replaceAll("'", "'\\''")}'`;
+  if (location.host) word = `"//${location.host}${folder}"`;
+  else if (/^\/[a-z]:/i.test(folder)) word = `"${folder.slice(1)}"`;
+  for (const place of document.querySelectorAll("code var")) place.textContent = word;
+}
+
+const timelines = document.getElementById("timelines");
+timelines?.addEventListener("pointermove", showWhatIsPointedAt);
+timelines?.addEventListener("pointerleave", ({ pointerType }) => {
+  pointed.hidden ||= pointerType === "mouse";
+});
+timelines?.addEventListener("click", (click) => {
+  const mark = showWhatIsPointedAt(click);
   if (!mark) return;
   click.preventDefault();
+  pointed.hidden = true;
   location.hash = mark.getAttribute("href");
   followAddress();
-}
+});
 
-if (cards.length) {
-  const keys = { j: () => step(1), k: () => step(-1), f: changeSpeed };
-  addEventListener("keydown", (press) => {
-    if (!press.ctrlKey && !press.metaKey && !press.altKey) keys[press.key.toLowerCase()]?.();
+if (grid) {
+  grid.listenToKeys({ f: changeSpeed });
+  document.getElementById("speed")?.addEventListener("click", changeSpeed);
+  document.getElementById("choice").addEventListener("change", () => {
+    grid.select(null, false);
+    applyChoices();
+    grid.cards[0]?.scrollIntoView({ block: "nearest" });
+    grid.select(grid.cards[0] ?? null);
+    writeAddress();
   });
-  document.getElementById("next").addEventListener("click", keys.j);
-  document.getElementById("previous").addEventListener("click", keys.k);
-  document.getElementById("speed")?.addEventListener("click", keys.f);
-  document.getElementById("order").addEventListener("change", reorder);
-  reel?.addEventListener("play", () => select(null));
+  reel?.addEventListener("play", () => grid.select(null, false));
   reel?.parentElement.addEventListener("toggle", () => {
     if (reel.parentElement.open) reel.play().catch(() => {});
     else reel.pause();
   });
-  document.getElementById("timelines").addEventListener("click", goToNearest);
-  for (const card of cards) {
-    // Controls would hide the foot of a poster, so only the current clip keeps them.
-    videoOf(card)?.removeAttribute("controls");
-    card.addEventListener("click", (click) => {
-      if (card === current) return;
-      click.preventDefault(); // or the controls that it gains would pause it again
-      select(card);
-    });
-  }
-  addEventListener("scroll", followScrolling, { passive: true });
   addEventListener("hashchange", followAddress);
   followAddress();
+  nameTheFolder();
 }
