@@ -29,6 +29,7 @@ NOTICE_COOLDOWN_S = 3600.0  # for each camera and kind, so that a flapping link 
 _QUIET_NOTICES = {"lighting"}
 _RUNNING_AT = "running at"
 _PUT = "INSERT OR REPLACE INTO facts VALUES (?, ?)"
+_PLAIN_REASON = "iif(cause = '', reason, cause)"  # without a name or a number
 _LISTED = (
     "id, camera, start, end, ongoing, peak, peak_time, reason, suppressed, mark, "
     "picture_bytes, clip_bytes, clip_start, kind, label, cause"
@@ -217,24 +218,29 @@ class Store:
         until: float | None = None,
         *,
         mark: Mark | Literal["any", "none"] | None = None,
+        kind: str | None = None,
+        reason: str | None = None,
         before: str | None = None,
         limit: int | None = None,
     ) -> list[StoredEvent]:
         """Newest first, with since <= start < until, and without boxes. `before` is an id."""
-        conditions = {
-            "camera = ?": camera,
-            "start >= ?": since,
-            "start < ?": until,
-            "? IN (ifnull(mark, 'none'), iif(mark ISNULL, NULL, 'any'))": mark,
+        conditions = _of_events(camera, since, until, mark, kind, reason) | {
             "(start, id) < (SELECT start, id FROM events WHERE id = ?)": before,
         }
         return [self._event(row) for row in self._newest(_LISTED, "events", conditions, limit)]
 
-    def count_events(self, camera: str | None, since: float, until: float) -> int:
-        sql = "SELECT count(*) FROM events WHERE start >= ? AND start < ?"
-        if camera is None:
-            return self.database.read(sql, since, until)[0][0]
-        return self.database.read(f"{sql} AND camera = ?", since, until, camera)[0][0]
+    def count_events(
+        self, camera: str | None, since: float, until: float, **filters: str | None
+    ) -> int:
+        """The filters are those of `events`."""
+        given = _of_events(camera, since, until, **filters)
+        sql = f"SELECT count(*) FROM events WHERE {' AND '.join(given)}"
+        return self.database.read(sql, *given.values())[0][0]
+
+    def kinds_and_reasons(self, camera: str | None) -> tuple[set[str], set[str]]:
+        """Those that the latest events can be filtered by."""
+        rows = self._newest(f"kind, {_PLAIN_REASON}", "events", _of_events(camera), 5000)
+        return {kind for kind, _ in rows}, {reason for _, reason in rows}
 
     def mark(self, event_id: str, mark: Mark | None) -> StoredEvent | None:
         """None takes a mark back. Gives the event, if there is one."""
@@ -447,6 +453,25 @@ class Store:
     def _tell(self, change: Change, camera: str) -> None:
         for listener in self._listeners:
             listener(change, camera)
+
+
+def _of_events(
+    camera: str | None,
+    since: float | None = None,
+    until: float | None = None,
+    mark: str | None = None,
+    kind: str | None = None,
+    reason: str | None = None,
+) -> dict[str, Any]:
+    conditions = {
+        "camera = ?": camera,
+        "start >= ?": since,
+        "start < ?": until,
+        "? IN (ifnull(mark, 'none'), iif(mark ISNULL, NULL, 'any'))": mark,
+        "kind = ?": kind,
+        f"{_PLAIN_REASON} = ?": reason,
+    }
+    return {sql: value for sql, value in conditions.items() if value is not None}
 
 
 def new_id(start: float) -> str:

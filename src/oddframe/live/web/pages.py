@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from oddframe.footage.clock import DAY_S
 from oddframe.live.store import StoredEvent, StoredNotice
@@ -34,15 +34,24 @@ class Choice(BaseModel):
     camera: str | None = None
     day: Day | None = None
     mark: Literal["normal", "unusual", "none"] | None = None
+    kind: str | None = None
+    reason: str | None = None
     before: str | None = None
+    # Events that the page has already, and wants to follow whether or not they are still listed.
+    also: list[str] = Field([], max_length=EVENTS_ON_A_PAGE)
 
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, given: dict[str, object]) -> dict[str, object]:
         return {key: value for key, value in given.items() if value}
 
+    @property
+    def filters(self) -> dict[str, Any]:
+        """Those that the counts and the timeline follow too, apart from the camera."""
+        return {"mark": self.mark, "kind": self.kind, "reason": self.reason}
+
     def link(self, **changes: object) -> str:
-        chosen = dict(self) | {"before": None} | changes
+        chosen = dict(self) | {"before": None, "also": None} | changes
         return f"/events?{urlencode({k: v for k, v in chosen.items() if v})}".rstrip("?")
 
 
@@ -104,9 +113,11 @@ def events(site: Here, choice: Annotated[Choice, Query()]) -> Response:
     store, name, day = site.store, choice.camera, choice.day
     since, until = site.span(day) if day else (None, None)
     found = store.events(
-        name, since, until, mark=choice.mark, before=choice.before, limit=EVENTS_ON_A_PAGE + 1
+        name, since, until, **choice.filters, before=choice.before, limit=EVENTS_ON_A_PAGE + 1
     )
     shown = found[:EVENTS_ON_A_PAGE]
+    also = filter(None, map(store.event, set(choice.also) - {event.id for event in shown}))
+    kinds, reasons = store.kinds_and_reasons(name)
     last = site.today() if day is None else min(site.today(), day + 3 * ONE_DAY)
     week = [last - back * ONE_DAY for back in range(6, -1, -1)]
     return page(
@@ -114,9 +125,14 @@ def events(site: Here, choice: Annotated[Choice, Query()]) -> Response:
         site=site,
         choice=choice,
         cards=[Card.of(event, site) for event in shown],
+        also=[Card.of(event, site) for event in also],
+        filters={
+            "kind": sorted(filter(None, {*kinds, choice.kind})),
+            "reason": sorted(filter(None, {*reasons, choice.reason})),
+        },
         older=choice.link(before=shown[-1].id) if len(found) > len(shown) else None,
-        week={each: store.count_events(name, *site.span(each)) for each in week},
-        strips=_strips(site, name, day) if day else [],
+        week={each: store.count_events(name, *site.span(each), **choice.filters) for each in week},
+        strips=_strips(site, choice, day) if day else [],
         hours=_hours(site, day) if day else {},
         notices=store.notices(name, since or time.time() - 24 * 3600, until, limit=MOST_NOTICES),
         **_warnings(site),
@@ -140,16 +156,16 @@ def _warnings(site: Site) -> dict[str, Any]:
     }
 
 
-def _strips(site: Site, camera: str | None, day: date) -> list[Strip]:
+def _strips(site: Site, choice: Choice, day: date) -> list[Strip]:
     span, store = site.span(day), site.store
     return [
         Strip(
             name,
             *span,
-            store.events(name, *span, limit=MOST_IN_A_STRIP),
+            store.events(name, *span, **choice.filters, limit=MOST_IN_A_STRIP),
             store.notices(name, *span, limit=MOST_IN_A_STRIP),
         )
-        for name in ([camera] if camera else site.cameras)
+        for name in ([choice.camera] if choice.camera else site.cameras)
     ]
 
 

@@ -37,9 +37,9 @@ async def asset(name: str) -> Response:
 @cache
 def _assets() -> dict[str, bytes]:
     own = (files("oddframe.live.web") / "assets").iterdir()
-    shared = files("oddframe.report") / "assets" / "report.css"
+    shared = (files("oddframe.report") / "assets" / name for name in ("report.css", "grid.js"))
     return {
         file.name: file.read_bytes()
-        for file in (*own, shared)
+        for file in (*own, *shared)
         if file.name.rpartition(".")[2] in _KINDS
     }

@@ -1,135 +1,110 @@
-import { call, every, refresh, say } from "./live.js";
+import { Grid, markNear } from "./grid.js";
+import { every, refresh, say } from "./live.js";
+import { followMarks, markOf, setMark } from "./marks.js";
 import { play } from "./player.js";
 
-const cards = [...document.querySelectorAll("article")];
-const undoable = [];
-let current = null;
-let marking = Promise.resolve();
+const DOUBLE_TAP_MS = 500;
 
 const byId = (id) => document.getElementById(id);
-const markOf = (card) => card.querySelector("[aria-pressed=true]")?.dataset.mark ?? null;
+const form = byId("choice"); // An event's own page has none.
+const grid = new Grid(byId("cards"), (card) => play(card, grid.enlarged));
+const undoable = [];
+let lastTap = {};
+let cutOff = false;
 
-function inView(card) {
-  const { top, bottom } = card.querySelector(".screen").getBoundingClientRect();
-  const middle = (top + bottom) / 2;
-  return middle > 0 && middle < innerHeight;
+async function change(card, mark, words) {
+  byId("undo").disabled = !undoable.length;
+  if (await setMark(card.dataset.id, mark)) say(words, undoable.length ? undo : undefined);
 }
 
-function select(card) {
-  current?.classList.remove("current");
-  card?.classList.add("current");
-  current = card;
-  const position = byId("position");
-  if (position) position.value = card ? `${cards.indexOf(card) + 1} of ${cards.length}` : "";
-  play(card);
-}
-
-function goTo(card) {
-  if (cards.length > 1) card.scrollIntoView();
-  card.focus({ preventScroll: true });
-  select(card);
-}
-
-function step(by) {
-  const next = current ? cards[cards.indexOf(current) + by] : cards[0];
-  if (next) goTo(next);
-  else if (by > 0) byId("older")?.focus();
-}
-
-// One after the other, so that quick keys and their undoing reach the server in order.
-function inTurn(work) {
-  marking = marking.then(work);
-}
-
-async function setMark(card, mark) {
-  if (!(await call("PUT", `/api/events/${card.dataset.id}/mark`, { mark }))) return false;
-  // The event's own page has it even when the mark takes it off this list.
-  await refresh(`/events/${card.dataset.id}`);
-  return true;
-}
-
-function markAs(card, chosen, { toggles = false } = {}) {
-  inTurn(async () => {
-    const before = markOf(card);
-    const mark = toggles && chosen === before ? null : chosen;
-    if (!(await setMark(card, mark))) return;
-    undoable.push({ card, before });
-    say(mark ? `Marked as ${mark}.` : "The mark is taken back.", undo);
-  });
+function markAs(card, mark) {
+  if (mark === markOf(card)) return;
+  undoable.push({ card, before: markOf(card) });
+  change(card, mark, mark ? `Marked as ${mark}.` : "The mark is taken back.");
 }
 
 function markAndGoOn(mark) {
-  if (!current) return;
-  markAs(current, mark);
-  step(1);
+  // What is out of sight is shown, and not marked.
+  if (!grid.currentShows) return grid.step(1);
+  markAs(grid.current, mark);
+  if (!form || grid.step(1)) return;
+  grid.passTheEnd();
+  byId("position").value = "That was the last";
+  byId("older")?.focus();
 }
 
 function undo() {
-  inTurn(async () => {
-    const last = undoable.at(-1);
-    if (!last || !(await setMark(last.card, last.before))) return;
-    undoable.pop();
-    goTo(last.card);
-    say("Undone.");
-  });
+  const last = undoable.pop();
+  if (!last) return;
+  grid.goTo(last.card);
+  change(last.card, last.before, "Undone.");
 }
 
 // New events are offered and not slipped in, or a mark could land on the wrong one.
 async function keepUp() {
-  const page = await refresh();
-  if (!page) return;
-  const listed = [...page.querySelectorAll("article")];
-  const newer = listed.filter((card) => !byId(card.id) && card.id > (cards.at(-1)?.id ?? ""));
-  if (newer.length && !cards.length) location.reload();
-  else if (newer.length) {
-    Object.assign(byId("newer"), { hidden: false, textContent: `${newer.length} new` });
+  const { cards } = grid;
+  const address = new URL(location);
+  // A card stays up to date though its mark, or a newer event, has taken it off the list.
+  for (const card of form ? cards : []) address.searchParams.append("also", card.dataset.id);
+  const page = await followMarks(() => refresh(address));
+  if (page) {
+    const listed = [...page.querySelectorAll("#cards article")];
+    const newer = listed.filter((card) => !byId(card.id) && card.id > (cards.at(-1)?.id ?? ""));
+    if (newer.length && !cards.length) location.reload();
+    else if (newer.length) {
+      Object.assign(byId("newer"), { hidden: false, textContent: `${newer.length} new` });
+    }
+    play(grid.current, grid.enlarged, { again: cutOff });
   }
-  play(current);
+  cutOff = !page;
 }
 
-// An event in a day is a hair wide, so a click anywhere in a strip goes to the nearest one.
-function goToNearest(click, track) {
-  const distance = (mark) => Math.abs(mark.getBoundingClientRect().left - click.clientX);
-  const [nearest] = [...track.querySelectorAll("a")].sort((a, b) => distance(a) - distance(b));
-  if (!nearest) return;
-  click.preventDefault();
-  const address = nearest.getAttribute("href");
-  const card = byId(`event-${address.split("/").pop()}`);
-  if (card) goTo(card);
-  else location.assign(address);
+function tapped(button, click) {
+  const repeated = button === lastTap.button && click.timeStamp - lastTap.at < DOUBLE_TAP_MS;
+  lastTap = { button, at: click.timeStamp };
+  if (repeated || click.detail > 1) return;
+  const card = button.closest("article");
+  markAs(card, button.dataset.mark === markOf(card) ? null : button.dataset.mark);
 }
 
 document.addEventListener("click", (click) => {
-  const [card, button, track] = ["article", "[data-mark]", ".track"].map((selector) =>
+  const [button, track, start] = ["[data-mark]", ".track", ".play"].map((selector) =>
     click.target.closest(selector),
   );
-  if (card) select(card);
-  if (button) markAs(card, button.dataset.mark, { toggles: true });
-  if (track) goToNearest(click, track);
+  if (button) tapped(button, click);
+  if (start) play(grid.current, grid.enlarged, { again: true });
+  const address = track && markNear(track, click)?.getAttribute("href");
+  if (!address) return;
+  click.preventDefault();
+  const card = byId(`event-${address.split("/").pop()}`);
+  if (card) grid.goTo(card, true);
+  else location.assign(address);
 });
 
-const keys = {
-  j: () => step(1),
-  k: () => step(-1),
-  n: () => markAndGoOn("normal"),
-  u: () => markAndGoOn("unusual"),
-  z: undo,
-};
-addEventListener("keydown", (press) => {
-  const key = press.key.toLowerCase();
-  if (press.ctrlKey || press.metaKey || press.altKey || press.target.closest("form")) return;
-  if (!press.repeat || "jk".includes(key)) keys[key]?.();
-});
-byId("next")?.addEventListener("click", keys.j);
-byId("previous")?.addEventListener("click", keys.k);
-byId("newer")?.addEventListener("click", () => location.assign(location.href));
-byId("choice")?.addEventListener("change", ({ currentTarget: form }) => {
-  if (form.checkValidity()) form.submit(); // A year that is still being typed is not valid.
-});
-
-function followScrolling() {
-  if (!current || !inView(current)) select(cards.find(inView) ?? null);
+// A date changes with each digit that is typed, so it counts only once it is entered or left.
+function followChoices() {
+  let typing = false;
+  const submit = () => form.checkValidity() && form.submit();
+  const { day } = form.elements;
+  day.addEventListener("keydown", ({ key }) => {
+    typing ||= /^(\w|Arrow\w+|Backspace|Delete)$/.test(key);
+  });
+  day.addEventListener("pointerdown", () => (typing = false));
+  day.addEventListener("blur", () => day.value !== day.defaultValue && submit());
+  form.addEventListener("change", ({ target }) => {
+    if (target === day && typing) byId("show").hidden = false;
+    else submit();
+  });
+  // Going back brings the boxes as they were left, with the list as it was before.
+  addEventListener("pageshow", () => form.reset());
 }
-addEventListener("scroll", followScrolling, { passive: true });
-followScrolling();
+
+const marking = { n: () => markAndGoOn("normal"), u: () => markAndGoOn("unusual"), z: undo };
+grid.listenToKeys(form ? marking : { ...marking, enter: null, escape: null });
+byId("undo").addEventListener("click", undo);
+byId("newer")?.addEventListener("click", () => location.reload());
+if (form) {
+  followChoices();
+  grid.followScrolling();
+} else grid.select(grid.cards[0], true);
 every(3000, keepUp);

@@ -4,6 +4,7 @@ import { call, say } from "./live.js";
 const RUN_UP_S = 2;
 const BOX_HOLDS_S = 0.35;
 let playing = null;
+let failed = false;
 
 function boxesAt(boxes, seconds) {
   const latest = boxes.findLast((box) => box.seconds <= seconds);
@@ -29,20 +30,26 @@ function follow(video, event) {
   paint();
 }
 
-export async function play(card) {
+// A clip that failed is tried `again` only when asked, since the browser may be unable to play it.
+export async function play(card, enlarged, { again = false } = {}) {
   const video = card?.querySelector("video") ?? null;
-  if (video === playing) return;
+  video?.toggleAttribute("controls", enlarged);
+  if (video === playing && !(failed && again)) return;
   if (playing) {
     playing.hidden = true;
     playing.pause();
     playing.load(); // gives its connection back; a browser has only six
   }
   playing = video;
+  failed = false;
   const event = video && (await call("GET", `/api/events/${card.dataset.id}`));
-  if (!event || video !== playing) return;
+  if (!video || video !== playing) return;
+  failed = !event;
+  if (failed) return;
   video.onerror = () => {
     video.hidden = true;
-    say("This browser cannot play the clip. Download it instead.");
+    failed ||= video === playing;
+    say("The clip cannot be played. Press play to try again, or save it.");
   };
   video.onloadeddata = () => (video.hidden = video !== playing);
   video.muted = true;
@@ -53,3 +60,13 @@ export async function play(card) {
     if (error.name === "NotAllowedError") video.hidden = false;
   });
 }
+
+// A video that fills the screen by itself leaves its boxes behind, so its whole stage does.
+function toggleFullScreen({ type, target }) {
+  const stage = target.closest(type === "click" ? ".full" : ".enlarged video")?.closest(".stage");
+  if (stage && document.fullscreenElement) document.exitFullscreen();
+  else stage?.requestFullscreen();
+}
+document.addEventListener("click", toggleFullScreen);
+document.addEventListener("dblclick", toggleFullScreen);
+document.body.classList.toggle("no-full-screen", !document.fullscreenEnabled);
