@@ -24,6 +24,7 @@ def weights(tmp_path_factory):
         if "ODDFRAME_WEIGHTS" not in os.environ:
             patch.setenv("ODDFRAME_WEIGHTS", str(write_weights(tmp_path_factory.mktemp("weights"))))
         patch.setenv("HF_HUB_OFFLINE", "1")
+        patch.setenv("ODDFRAME_DETECTOR", "none")  # whatever this machine has installed
         yield
 
 

@@ -50,7 +50,7 @@ class Observer:
         predictors: Sequence[Predictor],
         channels: Sequence[Channel],
     ) -> None:
-        self._steadier = Steadier(geometry, view, steady)
+        self.steadier = Steadier(geometry, view, steady)
         self._predictors = predictors
         self._size = grid_size(geometry)
         self._watched = resized(view.watched.astype(np.float32), self._size) > 0.5
@@ -63,8 +63,8 @@ class Observer:
 
     def push(self, frame: Frame) -> Observation:
         """A predictor that lags fills in its part of the result on a later push."""
-        steadied = self._steadier.push(frame)
-        observation = Observation(frame.index, frame.seconds, dict(self._steadier.values))
+        steadied = self.steadier.push(frame)
+        observation = Observation(frame.index, frame.seconds, dict(self.steadier.values))
         self._recent.append(observation)
         for number, predictor in enumerate(self._predictors):
             last, maps = self._laid[number]

@@ -1,7 +1,7 @@
 """Giving tracks and events the names that a detector found at their places."""
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from oddframe.detection.readings import Readings
 from oddframe.events.linking import Thing
 from oddframe.events.votes import Name, Votes, elected
-from oddframe.predictors.kinds import kind_of, label_from
+from oddframe.predictors.kinds import Detection, Kind, kind_of, label_from
 from oddframe.predictors.sightings import Edges, area, around, iou, overlap
 
 # For an answer to count after its picture was taken. Rows are settled later than this.
@@ -19,6 +19,11 @@ LATEST_S = 30.0
 _SAME_MOMENT_S = 0.15
 _FRESH_S = 0.6  # after a moving thing was last seen, for its place to be known
 _LEAST_FIT = 0.15
+# Someone who lies or crouches passes for a dog, a suitcase or a couch far more often than the
+# other way round. So these count for less, and one good look at the person prevails.
+_TRUST: dict[Kind, float] = {"animal": 0.2, "other": 0.1}
+_TRUST_IF_IT_TRAVELLED = _TRUST | {"bag": 0.2}
+_NOTHING = 0.07  # the weight of a look that found nothing
 _RIDDEN = {"bicycle", "vehicle"}
 
 
@@ -43,6 +48,8 @@ class _Alarm(NamedTuple):
     cause: str
     votes: Votes  # about this place at this moment
     things: tuple[tuple[Votes, float], ...]  # of those that were in it, each with its share
+    travelled: bool  # Most of it is things that did.
+    among_people: bool
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,7 @@ class Subjects:
 
     things: Mapping[tuple[str, Votes], float] = field(default_factory=dict)  # in alarms
     labels: Mapping[tuple[str, str], float] = field(default_factory=dict)  # seen at the alarms
+    among_people: bool = False  # Most of what had passed by then was people.
 
     def name(self, cause: str, last_s: float) -> Name:
         """Its things together count like one sure look at it, but are often all there is."""
@@ -69,16 +77,21 @@ class Subjects:
 
 def answers_in(readings: Readings, aspect: float) -> Iterator[tuple[int, Answer]]:
     """Each with its row. `aspect` is the picture's width over its height."""
-    for (row, age_s), own in groupby(readings.detections.tolist(), key=itemgetter(0, -1)):
-        now = float(readings.seconds[row])
-        answer = Answer(now - age_s, now, [], [])
-        for _, x, y, width, height, label, confidence, _ in own:
-            box = x * aspect, y, (x + width) * aspect, y + height
-            if label:
-                answer.found.append(Found(box, label_from(label), confidence))
-            else:
-                answer.asked.append(box)
-        yield row, answer
+    for row, own in groupby(readings.detections.tolist(), key=itemgetter(0)):
+        found = [Detection._make((*one[1:5], label_from(one[5]), *one[6:])) for one in own]
+        yield row, answer_of(found, float(readings.seconds[row]), aspect)
+
+
+def answer_of(detections: Sequence[Detection], seconds: float, aspect: float) -> Answer:
+    """From those of one reading."""
+    answer = Answer(seconds - detections[0].age_s, seconds, [], [])
+    for x, y, width, height, label, confidence, _ in detections:
+        box = x * aspect, y, (x + width) * aspect, y + height
+        if label:
+            answer.found.append(Found(box, label, confidence))
+        else:
+            answer.asked.append(box)
+    return answer
 
 
 class Names:
@@ -86,6 +99,7 @@ class Names:
 
     def __init__(self) -> None:
         self._alarms: list[_Alarm] = []
+        self._passed = Counter[Kind]()  # by the first name that each got
 
     def note_alarm(
         self, seconds: float, box: Edges, inside: Mapping[Thing, float], cause: str = ""
@@ -96,7 +110,9 @@ class Names:
         """
         whole = sum(inside.values())
         shares = tuple((thing.votes, shared / whole) for thing, shared in inside.items())
-        self._alarms.append(_Alarm(seconds, box, cause, Votes(), shares))
+        people = self._passed["person"] >= max(3, 0.7 * self._passed.total())
+        travelled = sum(shared for thing, shared in inside.items() if thing.travelled) > whole / 2
+        self._alarms.append(_Alarm(seconds, box, cause, Votes(), shares, travelled, people))
 
     def take(self, answer: Answer, things: Sequence[Thing]) -> None:
         then = answer.seconds
@@ -107,22 +123,27 @@ class Names:
                 thing.until_s if thing.stay and not thing.vanished else thing.last_s + _FRESH_S
             )
             if thing.first_s - _SAME_MOMENT_S <= then <= until_s:
-                _vote(thing.votes, _box_at(thing, then), answer)
+                known = thing.votes.name.label
+                _vote(thing.votes, _box_at(thing, then), answer, thing.travelled, not thing.stay)
+                if thing.travelled and not known and (name := thing.votes.name).label:
+                    self._passed[name.kind] += 1
         near = self._between(then - _SAME_MOMENT_S, then + _SAME_MOMENT_S)
         nearest_s = min((abs(alarm.seconds - then) for alarm in near), default=0.0)
         for alarm in near:
             if abs(alarm.seconds - then) == nearest_s:
-                _vote(alarm.votes, alarm.box, answer)
+                _vote(alarm.votes, alarm.box, answer, alarm.travelled)
 
     def added(self, subjects: Subjects, first_s: float, last_s: float) -> Subjects:
         """With the alarms of a further span."""
         things, labels = defaultdict(float, subjects.things), defaultdict(float, subjects.labels)
+        among_people = subjects.among_people
         for alarm in self._between(first_s, last_s):
+            among_people |= alarm.among_people
             for votes, share in alarm.things:
                 things[alarm.cause, votes] += share
             for label, weight in alarm.votes.tally().items():
                 labels[alarm.cause, label] += weight
-        return Subjects(things, labels)
+        return Subjects(things, labels, among_people)
 
     def forget(self, before_s: float) -> None:
         del self._alarms[: bisect_left(self._alarms, before_s, key=itemgetter(0))]
@@ -132,14 +153,21 @@ class Names:
         return self._alarms[start : bisect_right(self._alarms, last_s, key=itemgetter(0))]
 
 
-def _vote(votes: Votes, box: Edges, answer: Answer) -> None:
+def _vote(votes: Votes, box: Edges, answer: Answer, travelled: bool, moves: bool = False) -> None:
     """For what fits the box best. What merely stands behind it, or is carried, fits less well."""
-    fits = [(fit, one) for one in _mounted(answer.found) if (fit := _fit(one.box, box))]
+    trust = _TRUST_IF_IT_TRAVELLED if travelled else _TRUST
+    fits = [
+        (fit, one.confidence * trust.get(kind_of(one.label), 1.0), one.label)
+        for one in _mounted(answer.found)
+        if (fit := _fit(one.box, box))
+    ]
     if fits:
-        fit, best = max(fits, key=lambda pair: pair[0] * pair[1].confidence)
-        votes.add(answer.given_s, best.label, best.confidence * min(1.0, 2 * fit))
+        fit, weight, label = max(fits, key=lambda one: one[0] ** 2 * one[1])
+        votes.add(answer.given_s, label, weight * min(1.0, 2 * fit))
+    elif moves and (whole := [one for one in answer.found if _is_part_of(box, one)]):
+        votes.add(answer.given_s, whole[0].label, whole[0].confidence * 2 * _LEAST_FIT)
     elif any(iou(box, asked) >= 0.5 for asked in answer.asked):
-        votes.add(answer.given_s, "", 0.0)
+        votes.add(answer.given_s, "", _NOTHING)
 
 
 def _fit(found: Edges, box: Edges) -> float:
@@ -149,6 +177,11 @@ def _fit(found: Edges, box: Edges) -> float:
         return 0.0
     fit = iou(found, box)
     return fit if fit >= _LEAST_FIT else 0.0
+
+
+def _is_part_of(box: Edges, found: Found) -> bool:
+    """Against a dark wall, only a head or a hand may stand out. A car may just be parked there."""
+    return kind_of(found.label) == "person" and overlap(box, found.box) >= 0.5 * area(box)
 
 
 def _mounted(found: list[Found]) -> list[Found]:

@@ -38,11 +38,13 @@ class Votes:
 
 
 def elected(tally: Tally) -> Name:
-    """A detector misses far more than it makes up, so any label beats finding nothing."""
+    """A detector misses far more than it makes up, but it does see birds and cats in leaves."""
     if not (labels := sorted(filter(None, tally))):
         return Name("other" if tally else "")
     by_kind = defaultdict[Kind, float](float)
     for label in labels:
         by_kind[kind_of(label)] += tally[label]
     kind = max(by_kind, key=by_kind.__getitem__)
+    if kind in ("animal", "other") and by_kind[kind] < tally.get("", 0.0):
+        return Name("other")
     return Name(kind, max((own for own in labels if kind_of(own) == kind), key=tally.__getitem__))

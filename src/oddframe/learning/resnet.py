@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 
 from oddframe.arrays import Array
+from oddframe.learning.graphs import Graph, folded
 
 # What ImageNet's pictures were standardised by, on average over the colours.
 _MEAN, _SPREAD = 114.5, 57.6
-_OPSET, _IR_VERSION = 17, 8
 
 
 def patch_network(weights: Mapping[str, Array]) -> bytes:
@@ -21,7 +21,7 @@ def patch_network(weights: Mapping[str, Array]) -> bytes:
     # One grey plane does the work of three equal ones.
     graph = _Graph({**weights, "conv1.weight": weights["conv1.weight"].sum(axis=1, keepdims=True)})
     x = graph.add("Cast", "picture", to=TensorProto.FLOAT)
-    x = graph.add("Div", graph.add("Sub", x, graph.constant(_MEAN)), graph.constant(_SPREAD))
+    x = graph.add("Div", graph.add("Sub", x, graph.half(_MEAN)), graph.half(_SPREAD))
     x = graph.add("Relu", graph.convolution(x, "conv1", "bn1", stride=2))
     x = graph.add("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
     second = graph.stage(graph.stage(x, "layer1", stride=1), "layer2", stride=2)
@@ -32,36 +32,19 @@ def patch_network(weights: Mapping[str, Array]) -> bytes:
     )
 
 
-class _Graph:
+class _Graph(Graph):
     def __init__(self, weights: Mapping[str, Array]) -> None:
+        super().__init__()
         self._weights = weights
-        self._nodes: list[NodeProto] = []
-        self._constants: list[TensorProto] = []
 
-    def add(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        output = f"value{len(self._nodes)}"
-        self._nodes.append(helper.make_node(operator, inputs, [output], **attributes))
-        return output
-
-    def constant(self, values: Any) -> str:
+    def half(self, values: Any) -> str:
         """Stored in half precision, which halves the model; the runtime widens it on loading."""
-        name = f"constant{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(np.asarray(values, np.float16), name))
-        return self.add("Cast", name, to=TensorProto.FLOAT)
+        return self.add("Cast", self.constant(values, np.float16), to=TensorProto.FLOAT)
 
     def convolution(self, x: str, name: str, norm: str, stride: int = 1) -> str:
-        """With the batch norm that follows it folded in."""
-        kernel = self._weights[f"{name}.weight"]
-        gain, bias, mean, variance = (
-            self._weights[f"{norm}.{part}"]
-            for part in ("weight", "bias", "running_mean", "running_var")
-        )
-        scale = gain / np.sqrt(variance + 1e-5)
-        folded = (
-            self.constant(kernel * scale[:, None, None, None]),
-            self.constant(bias - mean * scale),
-        )
-        return self.add("Conv", x, *folded, strides=[stride] * 2, pads=[kernel.shape[-1] // 2] * 4)
+        kernel, bias = folded(self._weights, name, norm)
+        given = self.half(kernel), self.half(bias)
+        return self.add("Conv", x, *given, strides=[stride] * 2, pads=[kernel.shape[-1] // 2] * 4)
 
     def stage(self, x: str, name: str, stride: int) -> str:
         return self._block(self._block(x, f"{name}.0", stride), f"{name}.1", 1)
@@ -74,18 +57,8 @@ class _Graph:
         return self.add("Relu", self.add("Add", y, x))
 
     def finished(self, output: str) -> bytes:
-        graph = helper.make_graph(
-            self._nodes,
-            "patch features",
-            [
-                helper.make_tensor_value_info(
-                    "picture", TensorProto.UINT8, [1, 1, "height", "width"]
-                )
-            ],
-            [helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, None, None, None])],
-            self._constants,
+        picture = helper.make_tensor_value_info(
+            "picture", TensorProto.UINT8, [1, 1, "height", "width"]
         )
-        opsets = [helper.make_opsetid("", _OPSET)]
-        return helper.make_model(
-            graph, opset_imports=opsets, ir_version=_IR_VERSION
-        ).SerializeToString()
+        features = helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, None, None, None])
+        return self.model("patch features", [picture], [features]).SerializeToString()

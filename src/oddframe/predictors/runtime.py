@@ -110,6 +110,7 @@ class OnnxNetwork:
             options.add_free_dimension_override_by_name(BATCH, 1)  # Known shapes plan better.
             self._session = onnxruntime.InferenceSession(graph, options, [_CPU])
         inputs = self._session.get_inputs()
+        self.inputs, self.metadata = inputs, self._session.get_modelmeta().custom_metadata_map
         self._inputs = [given.name for given in inputs]
         self.on_gpu = _GPU in self._session.get_providers()
         self.takes_batches = all(given.shape[:1] == [BATCH] for given in inputs)
