@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import yaml
+from pydantic import ValidationError
 
 from oddframe.errors import TableError
 
@@ -33,6 +34,21 @@ def read_yaml(path: Path, *, as_text: bool = False) -> Any:
     except (ValueError, OverflowError):  # from an escape such as "\UFFFFFFFF"
         cause = _invalid(loader.get_mark())
     raise TableError(f"{path}: {cause}.")
+
+
+def complaint(error: ValidationError) -> str:
+    """What is wrong with the values of a file, by their key."""
+    # A misspelt key is also a missing one, and the spelling is the better clue.
+    first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+    key = ".".join(str(part) for part in first["loc"] if part != "[key]")
+    cause = first["msg"].removeprefix("Value error, ").rstrip(".")
+    if first["type"] == "extra_forbidden":
+        return f"{key} is not a setting; check its spelling and how far it is indented"
+    if first["type"] == "missing":
+        return f"{key} is missing; add it"
+    if first["type"] in ("model_type", "dict_type"):
+        return f"{key} must hold keys and values, each on an indented line as `key: value`"
+    return f"{key} is wrong: {cause[0].lower()}{cause[1:]}" if key else cause
 
 
 def _invalid(mark: Any) -> str:

@@ -12,6 +12,7 @@ from typing import Any, Unpack
 
 from oddframe.api.inputs import Chosen, Footage, Location, is_camera, of_one_camera
 from oddframe.api.models import Model
+from oddframe.detection.polygons import Shape
 from oddframe.devices import Device
 from oddframe.errors import UsageError
 from oddframe.footage.clock import parse_length
@@ -39,7 +40,7 @@ def learn(
     minutes: float | None = None,
     steps: int | None = None,
     seed: int = 0,
-    ignore: Iterable[tuple[float, float, float, float] | Location] = (),
+    ignore: Iterable[Shape | Location] = (),
     start_from: Model | None = None,
     extend: bool = False,
     sample_minutes: float | None = None,

@@ -1,6 +1,9 @@
 """For a frame loop of the caller's own: scores from a `Feed`, and events from a `Monitor`."""
 
+import warnings
+from collections.abc import Mapping
 from dataclasses import replace
+from datetime import datetime
 
 from oddframe.arrays import Picture
 from oddframe.detection.findings import Event, Notice
@@ -8,6 +11,9 @@ from oddframe.detection.readings import Reading
 from oddframe.errors import UsageError
 from oddframe.events.builder import EventBuilder
 from oddframe.events.updates import Findings, Key, Update
+from oddframe.events.visits import ZoneWatch
+from oddframe.events.zones import Zone, caveats
+from oddframe.footage.clock import later, parse_zone
 from oddframe.footage.frame import Frame
 from oddframe.footage.streams.intake import Intake
 from oddframe.model.trained import Trained
@@ -42,8 +48,19 @@ class Monitor:
     Times are seconds from the first picture, and boxes are in its pixels.
     """
 
-    def __init__(self, model: Trained, sensitivity: float) -> None:
+    def __init__(
+        self, model: Trained, sensitivity: float, zones: Mapping[str, Zone], start: datetime | None
+    ) -> None:
+        if start is None and any(zone.hours for zone in zones.values()):
+            raise UsageError(
+                "A zone with hours needs a clock; give `start`, the time of the first picture."
+            )
         self._model, self._feed = model, Feed(model, sensitivity)
+        local = start and start.replace(tzinfo=start.tzinfo or parse_zone(None))
+        self._zones = ZoneWatch(zones, lambda seconds: local and later(local, seconds), False)
+        watched = model.predictors.view.watched
+        for caveat in caveats(zones, watched, has_clock=True, has_names=False):
+            warnings.warn(caveat, stacklevel=3)
         self._builder: EventBuilder | None = None
         self._findings = Findings()
         self._numbers: dict[Key, int] = {}
@@ -77,7 +94,7 @@ class Monitor:
         updates = []
         for self.reading in readings:
             self._builder = self._builder or EventBuilder(
-                self._model.event_rules(self._feed.source_size)
+                self._model.event_rules(self._feed.source_size), zones=self._zones
             )
             updates += self._builder.add(self.reading)
         return self._numbered(updates)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
@@ -10,6 +11,7 @@ from typing import Any, Unpack
 from oddframe import folders
 from oddframe.api.inputs import Chosen, Footage, Location, clips_in, paths_of
 from oddframe.api.loops import Feed, Monitor
+from oddframe.api.zones import GivenZones, ZoneFile
 from oddframe.devices import Device
 from oddframe.errors import ModelError, UsageError
 from oddframe.extras import require
@@ -21,6 +23,7 @@ from oddframe.footage.selection import Selection
 from oddframe.model.cameras import model_folders
 from oddframe.model.folder import describe, fingerprint, read_model, write_model
 from oddframe.model.trained import Trained
+from oddframe.model.unlearned import with_tracks
 from oddframe.progress import SILENT, Progress
 from oddframe.results.scan import Scan
 from oddframe.scanning import localise as localisation
@@ -44,6 +47,7 @@ class _Scans(ABC):
         out: Location | None = None,
         *,
         sensitivity: float = 1.0,
+        zones: GivenZones | None = None,
         media: bool = True,
         maps: bool = False,
         quick: bool = False,
@@ -59,7 +63,10 @@ class _Scans(ABC):
 
         That folder keeps its other results, and the scan has them too, unless `replace` is given.
         With `localising`, events' boxes are those of the objects that were predicted worst.
+        `zones` is a YAML file, or a mapping from each zone's name to its settings.
         """
+        zone_file = ZoneFile.of(zones)
+        chosen["timezone"] = chosen.get("timezone") or zone_file.timezone
         settings, selection = ScanSettings(sensitivity, maps, fps, quick), Selection.parse(**chosen)
         if ray and maps:
             raise UsageError(
@@ -67,8 +74,10 @@ class _Scans(ABC):
             )
         roots = paths_of(footage)
         clips = find_clips(roots, selection, progress, as_one=isinstance(self, Model))
-        request = Request(roots, selection, settings, self._identity(), keep_days)
         models = self._by_camera(clips, selection)
+        zoned = zone_file.by_camera(models, progress)
+        models |= {camera: with_tracks(models[camera]) for camera in zoned}
+        request = Request(roots, selection, settings, self._identity(), keep_days, zones=zoned)
         with destination(out) as (folder, scratch):
             earlier = Earlier(folder.path if folder else None, clips, replace, progress)
             boxing = self._localiser(localising, earlier.clips) if localising else None
@@ -163,9 +172,20 @@ class Model(_Scans):
             return FromDetector(detect, localising.every)
         return from_errors
 
-    def monitor(self, *, sensitivity: float = 1.0) -> Monitor:
-        """Events and notices for a frame loop of your own. It follows one recording."""
-        return Monitor(self.trained, ScanSettings(sensitivity).sensitivity)
+    def monitor(
+        self,
+        *,
+        sensitivity: float = 1.0,
+        zones: GivenZones | None = None,
+        start: datetime | None = None,
+    ) -> Monitor:
+        """Events and notices for a frame loop of your own. It follows one recording.
+
+        Zones with hours need `start`: the time of the first picture, in the camera's time zone.
+        """
+        own = ZoneFile.of(zones).by_camera([""]).get("", {})
+        model = with_tracks(self.trained) if own else self.trained
+        return Monitor(model, ScanSettings(sensitivity).sensitivity, own, start)
 
     def detector(self, *, sensitivity: float = 1.0) -> Feed:
         """Like `monitor`, but it gives each frame's score instead."""

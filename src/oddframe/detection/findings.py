@@ -49,6 +49,7 @@ class Event:
     kind: Kind = ""
     label: str = ""  # the detector's own
     cause: str = ""  # the reason as it would be without a name, where that differs
+    zone: str = ""  # the name of the zone that raised it, if it was not the score
 
     def __post_init__(self) -> None:
         for name in "last_clip", "peak_clip":
@@ -116,5 +117,5 @@ class Notice:
 
     @classmethod
     def about(cls, camera: str, kind: str, message: str) -> "Notice":
-        """The kinds are stale model, no footage and no model."""
+        """The kinds are stale model, no footage, no model and zone."""
         return cls(kind, "", 0, 0, 0.0, 0.0, message, camera=camera)

@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Self
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -18,6 +19,7 @@ _SLACK = 0.001  # Rounded fractions can add up to a little over 1.
 _LEAST_AREA = 1e-7
 
 Point = tuple[float, float]
+Shape = tuple[float, float, float, float] | Sequence[Point]  # x, y, width and height, or corners
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,12 @@ class Polygon:
             if y0 != y1:
                 inside ^= ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * (x1 - x0) / (y1 - y0))
         return inside
+
+    def meets(self, start: Point, end: Point) -> bool:
+        """Whether a step ends inside it or passes through it."""
+        if cv2.pointPolygonTest(np.array(self.corners, np.float32), end, False) >= 0:
+            return True
+        return start != end and sum(_cross(start, end, *side) for side in self._sides()) > 1
 
     def overlaps(self, boxes: Array) -> Flags:
         """For (..., 4) boxes of x, y, width and height. To touch is not to overlap."""

@@ -30,6 +30,7 @@ from oddframe.events.runs import EDGE_S, JUDGED_AFTER_S, RunFinder
 from oddframe.events.spans import Span, SpanFinder
 from oddframe.events.summary import Summary, highest_channel
 from oddframe.events.updates import Findings, Found, Key, Update, updates_between
+from oddframe.events.visits import ZoneWatch
 from oddframe.events.window import Window
 from oddframe.footage.coverage import Coverage
 from oddframe.predictors.base import Channel
@@ -57,7 +58,7 @@ class EventBuilder:
     """Follows one recording. `rules` may be replaced by those of another model of the camera.
 
     `settled` is given each row once, with the score that events are made from. `tracked` is given
-    each track once, when it is over.
+    each track once, when it is over. The events of `zones` come beside those of the score.
     """
 
     def __init__(
@@ -66,9 +67,10 @@ class EventBuilder:
         clip: str = "",
         settled: Callable[[Readings], None] | None = None,
         tracked: Callable[[Track], None] | None = None,
+        zones: ZoneWatch | None = None,
     ) -> None:
-        self.rules, self._on_settled = rules, settled
-        self.follower = Follower(clip, rules.aspect, tracked)
+        self.rules, self._clip, self._on_settled = rules, clip, settled
+        self.follower = Follower(clip, rules.aspect, tracked, zones)
         self._window = Window()
         self._troubles = TroubleFinder(clip)
         self._settled = _State(clip, rules.rate, self.follower.names)
@@ -111,6 +113,7 @@ class EventBuilder:
 
     def _advance(self, pieces: list[Readings], ending: Coverage | None = None) -> list[Update]:
         new = end_to_end([piece for piece in (self._gathered.readings(), *pieces) if len(piece)])
+        self.follower.zones.expect(new, self.rules.size, self.rules.aspect)
         pieces = [self._window.readings, self.follower.push(new)]
         if ending:
             self.follower.finish()
@@ -146,7 +149,7 @@ class EventBuilder:
         updates = list(updates_between(self._told, found))
         self._told = found
         self._forget(raw)
-        return updates
+        return updates + self.follower.zones.updates(self._clip, ending is not None)
 
     def _settled_rows(self, window: Window) -> int:
         if window.ending:

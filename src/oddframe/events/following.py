@@ -24,6 +24,7 @@ from oddframe.events.looks import Look, looks_in
 from oddframe.events.names import Answer, Names, answers_in
 from oddframe.events.portraits import photos_in, portray
 from oddframe.events.spans import SURE_LEVEL
+from oddframe.events.visits import ZoneWatch
 from oddframe.predictors.base import Channel
 from oddframe.predictors.photos import Photo
 from oddframe.predictors.sightings import Edges, area, iou, overlap
@@ -48,8 +49,15 @@ class Follower:
     `aspect` is the picture's width over its height.
     """
 
-    def __init__(self, clip: str, aspect: float, ended: Callable[[Track], None] | None) -> None:
+    def __init__(
+        self,
+        clip: str,
+        aspect: float,
+        ended: Callable[[Track], None] | None,
+        zones: ZoneWatch | None = None,
+    ) -> None:
         self._clip, self._aspect, self._on_ended = clip, aspect, ended
+        self.zones = zones or ZoneWatch({})
         self._linker, self.names = Linker(), Names()
         self._falls: list[Fall] = []
         self._lost: list[Thing] = []  # walkers who became one with someone else
@@ -88,6 +96,7 @@ class Follower:
                 portray(step, self._linker.things, self._aspect)
             elif isinstance(step, Answer):
                 self.names.take(step, [*self._linker.things, *self._ended])
+                self.zones.decide(step.given_s)
             else:
                 self._explain(regions, step, float(readings.seconds[row]))
         raised += self._raised(readings.seconds, done, len(readings))
@@ -101,6 +110,7 @@ class Follower:
         self._expire(look.seconds)
         ended = self._linker.push(look)
         self._end(ended, look.seconds)
+        self.zones.look(look.seconds, self._linker.things)
         self._lost = [thing for thing in self._lost if look.seconds - thing.last_s < _LOST_FOR_S]
         self._lost += [thing for thing in ended if thing.upright and not thing.vanished]
         for fall in self._falls:

@@ -7,7 +7,7 @@ clocks change.
 import math
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from itertools import chain
@@ -64,6 +64,11 @@ class Hours:
         within = _joined(np.minimum(sorted(spans), WEEK_S))
         return cls(tuple((start, end) for start, end in within.tolist()), text)
 
+    def hold_at(self, moment: datetime) -> bool:
+        """For one moment, which is in local time already."""
+        seconds = moment.weekday() * DAY_S + 3600 * moment.hour + 60 * moment.minute + moment.second
+        return any(start <= seconds < end for start, end in self.spans)
+
     def contains(self, times: ArrayLike, zone: tzinfo) -> Flags:
         """For any number of times. NaN, for footage with no clock, is never within them."""
         return self.overlaps(times, times, zone)
@@ -98,7 +103,7 @@ class _Unclear(Exception):
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:
     """Of one part between semicolons."""
-    days: list[list[int]] = []  # each day or range that was named
+    days: list[Sequence[int]] = []  # each day or range that was named
     timed, position = False, 0  # whether those days have been given their times
     while position < len(text):
         if not (part := _PART.match(text, position)):

@@ -22,7 +22,13 @@ from oddframe.predictors.foreground import (
     stirring,
 )
 from oddframe.predictors.sightings import Edges, around, grown, overlap
-from oddframe.predictors.tracks import LEAST_RESTS, LOW, LearnedBackgrounds, TrackSettings
+from oddframe.predictors.tracks import (
+    LEAST_RESTS,
+    LOW,
+    LearnedBackgrounds,
+    TrackSettings,
+    unrest_in,
+)
 
 MOST_BACKGROUNDS = 8
 MOST_RESTS = 2000
@@ -101,10 +107,7 @@ class TrackLearner:
 
     def fit(self, allowance: Allowance) -> Fitted:
         backgrounds = _backgrounds(self._snapshots.items)
-        unrest: Picture = self._calm
-        if self._changes.items:
-            usual = cv2.blur(median(self._changes.items), (5, 5))
-            unrest = cv2.convertScaleAbs(np.maximum(usual, 2), alpha=3, beta=-6)
+        unrest = unrest_in(self._changes.items) if self._changes.items else self._calm
         rests = self._rests(LearnedBackgrounds(backgrounds), unrest)
         if self._earlier:
             backgrounds = _most_different([*backgrounds, *self._earlier["backgrounds"]])

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from oddframe.arrays import Flags
+from oddframe.detection.polygons import Polygon, Shape
 from oddframe.detection.view import View, blanked, clear_of_ignored, thumbnail
 from oddframe.errors import FootageError, UsageError
 from oddframe.footage.decoding.pictures import read_rgba
@@ -17,9 +18,9 @@ from oddframe.predictors.imaging import texture
 
 GLIMPSES = 64
 FURTHER_REFERENCES = 4
+LEAST_WATCHED = 0.02  # of the picture
 
-# x, y, width and height in fractions of the picture, or a picture that is white where ignored.
-Ignored = tuple[float, float, float, float] | Path
+Ignored = Shape | Path  # The path is of a picture that is white where ignored.
 
 
 def learn_view(footage: Footage, segments: Sequence[Segment], watched: Flags) -> View:
@@ -56,17 +57,10 @@ def watched_area(geometry: Geometry, ignored: Iterable[Ignored]) -> Flags:
     for area in ignored:
         if isinstance(area, Path):
             watched &= ~_read_mask(area, geometry)
-            continue
-        x, y, width, height = area
-        if not (x >= 0 and y >= 0 and 0 < width <= 1.001 - x and 0 < height <= 1.001 - y):
-            raise UsageError(
-                f"The ignored area {x:g},{y:g},{width:g},{height:g} is not inside the picture; "
-                "give X,Y,W,H as fractions between 0 and 1, such as 0,0,1,0.1 for the top tenth."
-            )
-        rows = slice(int(y * geometry.height), int(np.ceil((y + height) * geometry.height)))
-        columns = slice(int(x * geometry.width), int(np.ceil((x + width) * geometry.width)))
-        watched[rows, columns] = False
-    if watched.mean() < 0.02:
+        else:
+            polygon = Polygon.parse(area, "An ignored area")
+            watched &= ~polygon.mask(geometry.width, geometry.height)
+    if watched.mean() < LEAST_WATCHED:
         raise UsageError("The ignored areas cover the whole picture; in a mask, white is ignored.")
     return watched
 

@@ -25,11 +25,12 @@ from pydantic import (
 )
 
 from oddframe.errors import OddframeError, TableError
+from oddframe.events.zones import Zones
 from oddframe.footage.streams.address import HIDDEN, Address, without_logins
 from oddframe.footage.streams.certificates import parse_certificate
 from oddframe.model.preset import built_in_presets
 from oddframe.predictors.base import Settings
-from oddframe.yaml_files import read_yaml
+from oddframe.yaml_files import complaint, read_yaml
 
 _VARIABLE = re.compile(r"\$\$\{|\$\{([A-Za-z_]\w*)\}")
 _SHORTEST_SECRET = 4  # Hiding a shorter one wherever it occurs would garble every message.
@@ -95,6 +96,7 @@ class CameraConfig(Settings):
     timeout_s: float = Field(default=10, ge=0.5, le=120)  # of silence, before connecting again
     # Trusted in place of the authorities. `source` and `record` may each have their own.
     certificate: Annotated[tuple[Fingerprint, ...], BeforeValidator(_as_list)] = ()
+    zones: Zones = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _certificate_is_used(self) -> Self:
@@ -242,7 +244,7 @@ def read_config(path: Path, environment: Mapping[str, str] = os.environ) -> Conf
         filled = _filled(given, (), environment)
         return Config.model_validate(filled, context={"folder": path.absolute().parent})
     except ValidationError as error:
-        raise TableError(f"{path}: {without_logins(_complaint(error))}.") from None
+        raise TableError(f"{path}: {without_logins(complaint(error))}.") from None
     except ValueError as error:
         raise TableError(f"{path}: {error}.") from None
 
@@ -271,20 +273,6 @@ def _filled(given: Any, key: tuple[object, ...], environment: Mapping[str, str])
     return _VARIABLE.sub(value_of, given) if isinstance(given, str) else given
 
 
-def _complaint(error: ValidationError) -> str:
-    # A misspelt key is also a missing one, and the spelling is the better clue.
-    first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-    key = _dotted(first["loc"])
-    cause = first["msg"].removeprefix("Value error, ").rstrip(".")
-    if first["type"] == "extra_forbidden":
-        return f"{key} is not a setting; check its spelling and how far it is indented"
-    if first["type"] == "missing":
-        return f"{key} is missing; add it"
-    if first["type"] in ("model_type", "dict_type"):
-        return f"{key} must hold keys and values, each on an indented line as `key: value`"
-    return f"{key} is wrong: {cause[0].lower()}{cause[1:]}" if key else cause
-
-
 def _dotted(key: tuple[object, ...]) -> str:
     # With a colon or a space forgotten, a whole URL becomes a key.
-    return without_logins(".".join(str(part) for part in key if part != "[key]"))
+    return without_logins(".".join(str(part) for part in key))

@@ -5,6 +5,7 @@ for this light and from the recording's recent one, so that neither a shadow tha
 learning nor the place where someone stood a minute ago is taken for one.
 """
 
+from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
@@ -13,12 +14,13 @@ import numpy as np
 
 from oddframe.arrays import Array, Picture
 from oddframe.footage.frame import Frame, Geometry
-from oddframe.predictors.background import OLDEST_S, SNAPSHOT_EVERY_S, RecentBackground
+from oddframe.predictors.background import OLDEST_S, SNAPSHOT_EVERY_S, RecentBackground, median
 from oddframe.predictors.base import Channel, Evidence, Network, Predictor, PredictorSettings
 from oddframe.predictors.foreground import (
     Blob,
     Planes,
     blobs,
+    change,
     count,
     differing,
     light_distance,
@@ -33,6 +35,7 @@ MOST_SIGHTINGS = 24  # of each state, in one frame
 _MOST_FOREGROUND = 0.5  # of the picture; more is the light or the lens
 _MOVING_SHARE = 0.05  # of a blob's pixels
 LEAST_RESTS = 3  # in the normal footage, for a resting place
+_LEAST_CHANGES, _CHANGES_KEPT = 3, 15  # seconds, to tell a tree by where nothing was learned
 _HIDDEN = Sighting(0.0, 0.0, 1.0, 1.0, 1.0, State.HIDDEN)
 
 
@@ -50,6 +53,8 @@ class TrackSettings(PredictorSettings):
     def start(
         self, geometry: Geometry, arrays: Mapping[str, Array], networks: Mapping[str, Network]
     ) -> Predictor:
+        if not arrays:
+            return UnlearnedSpotter(geometry)
         return Photographer(Spotter(geometry, arrays), arrays["unrest"])
 
 
@@ -83,8 +88,8 @@ class Spotter:
             return self._nothing
         now, earlier = Planes(frame.picture), self._recent
         if renew:
-            self._learned = self._backgrounds.nearest(now)
             self._recent = self._snapshots.at(frame.second, now)
+            self._learned = self._usual(now, self._recent)
             self._nothing = Evidence({}, expected=self._learned.picture)
         survey = frame.second // SURVEY_EVERY_S != self._second // SURVEY_EVERY_S
         before = None if frame.after_break else self._before
@@ -93,6 +98,9 @@ class Spotter:
             sightings.append(_HIDDEN)
         self._before, self._tick, self._second, self._moved = now, tick, frame.second, False
         return Evidence({}, expected=self._learned.picture, sightings=tuple(sightings))
+
+    def _usual(self, now: Planes, recent: Planes) -> Planes:
+        return self._backgrounds.nearest(now)
 
     def _look(
         self, now: Planes, before: Planes | None, earlier: Planes | None, renew: bool, survey: bool
@@ -151,6 +159,39 @@ class Spotter:
         inside &= (tops >= top - height / 2) & (bottoms <= bottom + height / 2)
         inside &= (rights - lefts) * (bottoms - tops) >= 0.2 * width * height
         return int(inside.sum()) >= LEAST_RESTS
+
+
+class UnlearnedSpotter(Spotter):
+    """With nothing learned, the recent background stands in for the learned one.
+
+    So what has rested for about 70 s is no longer seen.
+    """
+
+    def __init__(self, geometry: Geometry) -> None:
+        calm = np.zeros((geometry.height, geometry.width), np.uint8)
+        super().__init__(geometry, {"backgrounds": np.empty(0), "unrest": calm, "rests": calm[:0]})
+        self._changes: deque[Picture] = deque(maxlen=_CHANGES_KEPT)
+        self._second_before: Planes | None = None
+
+    def _usual(self, now: Planes, recent: Planes) -> Planes:
+        before, self._second_before = self._second_before, now
+        if before:
+            self._changes.append(change(now.brightness, before.brightness))
+        if len(self._changes) >= _LEAST_CHANGES:
+            self._unrest = unrest_in(self._changes)
+        return recent
+
+    def _look(
+        self, now: Planes, before: Planes | None, earlier: Planes | None, renew: bool, survey: bool
+    ) -> list[Sighting]:
+        ready = len(self._changes) >= _LEAST_CHANGES
+        return super()._look(now, before, earlier, renew, survey) if ready else []
+
+
+def unrest_in(changes: Sequence[Picture]) -> Picture:
+    """How much each pixel always varies, from some changes over a second."""
+    usual = cv2.blur(median(changes), (5, 5))
+    return cv2.convertScaleAbs(np.maximum(usual, 2), alpha=3, beta=-6)
 
 
 def _at_most(found: list[Blob]) -> list[Blob]:

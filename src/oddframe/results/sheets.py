@@ -16,7 +16,7 @@ _Row = tuple[object, ...]
 _SCORES = "clip,frame,seconds,score"
 _EVENTS = (
     "event,clip,first_frame,last_frame,start,end,peak,reason,start_time,last_clip,"
-    "peak_frame,peak_seconds,peak_clip,camera,id,kind"
+    "peak_frame,peak_seconds,peak_clip,camera,id,kind,zone"
 )
 _TRACKS = "track,kind,clip,first_frame,last_frame,last_clip,start,end,start_time,camera"
 _BOXES = "clip,frame,event,x,y,width,height,score"
@@ -68,6 +68,7 @@ def _event_rows(scan: Scan) -> Iterator[_Row]:
             spreadsheet_text(event.camera),
             event.id,
             event.kind,
+            spreadsheet_text(event.zone),
         )
 
 

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from oddframe.detection.findings import Notice
 from oddframe.errors import FootageError, UsageError
+from oddframe.events.zones import Zone, caveats
 from oddframe.footage.clips import Clip
 from oddframe.footage.recorders.cameras import by_camera
 from oddframe.footage.recorders.recordings import Recording, join
@@ -39,6 +40,7 @@ class Request:
     model: dict[str, Any]  # what the scan is to say of it
     keep_days: float | None = None
     reuse: bool = True  # False where the model depends on the footage
+    zones: Mapping[str, Mapping[str, Zone]] = field(default_factory=dict)  # by camera
 
     def __post_init__(self) -> None:
         if self.keep_days is not None and not 0 < self.keep_days < math.inf:
@@ -186,7 +188,7 @@ def _assembled(
     earlier: Earlier,
 ) -> Scan:
     judged = [clip for clip in clips if not clip.outdated]
-    found, asked = assemble(models, judged), request.selection
+    found, asked = assemble(models, judged, request.zones), request.selection
     scan = Scan(earlier.with_the_rest(clips), [], model=request.model)
     scan.settings = asdict(request.settings) | {"keep_days": request.keep_days}
     scan.waiting = [clip.name for clip in waiting]
@@ -205,6 +207,11 @@ def _assembled(
         scan, waiting, models, None if request.keep_days else asked
     )
     scan.notices += stale_notices(scan, models)
+    for camera, zones in request.zones.items():
+        own = [clip for clip in judged if clip.camera == camera and clip.rows]
+        watched, has_clock = models[camera].predictors.view.watched, all(c.start for c in own)
+        told = caveats(zones, watched, has_clock=has_clock, has_names=False)
+        scan.notices += [Notice.about(camera, "zone", message) for message in told]
     return scan
 
 

@@ -4,6 +4,8 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -13,20 +15,27 @@ from oddframe.detection.findings import Box, Event, Notice, Track
 from oddframe.detection.readings import Readings
 from oddframe.events.builder import EventBuilder
 from oddframe.events.following import DOWN, LEVEL, TAKEN
+from oddframe.events.visits import ZoneWatch
+from oddframe.events.zones import Zone
 from oddframe.model.trained import Trained
 from oddframe.results.scan import Scan, ScannedClip
 from oddframe.results.tracks import NO_TRACKS, TrackPacker
 
 
-def assemble(models: Trained | Mapping[str, Trained], clips: Sequence[ScannedClip]) -> Scan:
-    """`models` is one for all, or one for each camera. The clips are given their tracks."""
+def assemble(
+    models: Trained | Mapping[str, Trained],
+    clips: Sequence[ScannedClip],
+    zones: Mapping[str, Mapping[str, Zone]] | None = None,
+) -> Scan:
+    """`models` is one for all, or by camera as `zones` are. The clips are given their tracks."""
     events: list[Event] = []
     notices: list[Notice] = []
     for joined in recordings_of(clips):
         model = models if isinstance(models, Trained) else models[joined.camera]
         rules = model.event_rules((joined.coverage.width, joined.coverage.height))
         tracks = _ClipByClip(joined)
-        builder = EventBuilder(rules, joined.name, tracks.note_scores, tracks.add)
+        watch = ZoneWatch((zones or {}).get(joined.camera, {}), joined.clock, False)
+        builder = EventBuilder(rules, joined.name, tracks.note_scores, tracks.add, watch)
         found = builder.run(joined.pieces(), joined.coverage)
         tracks.hand_over(any(p.kind == "tracks" for p in model.predictors.preset.predictors))
         events += map(joined.event, found.events)
@@ -65,6 +74,10 @@ class Joined:
         for clip, (frames, seconds) in zip(self.clips, self._origins, strict=True):
             for piece in clip.detected():
                 yield replace(piece, frames=piece.frames + frames, seconds=piece.seconds + seconds)
+
+    def clock(self, seconds: float) -> datetime | None:
+        position = max(0, bisect_right(self._origins, seconds, key=itemgetter(1)) - 1)
+        return self.clips[position].clock(seconds - self._origins[position][1])
 
     def event(self, event: Event) -> Event:
         extent = self._extent(event)

@@ -37,7 +37,7 @@ def merged_events(
         elif old.id not in found_again and (old.id not in overruled or frames.alike(old, event)):
             found_again.add(old.id)
             untouched = all(clip.carried for e in (old, event) for clip in scan.clips_of(e))
-            same = untouched and has_boxes and frames.holds(old, event)
+            same = untouched and has_boxes and frames.holds(old, event) and not event.zone
             outcome[id(event)] = old if same else replace(event, id=old.id)
     events = [kept for event in new if (kept := outcome.get(id(event), event))]
     events += [old for old in before if old.id not in found_again and old.id not in overruled]
@@ -80,7 +80,8 @@ class _Frames:
             own = {self._scan.clip(name).recording for name in (old.clip, old.last_clip)}
             clips = [clip for clip in self._scan.clips_of(old) if clip.recording in own]
             near = {key: event for clip in clips for key, event in by_clip[clip.name].items()}
-            yield from ((old, event) for event in near.values() if self._share(old, event) > 0)
+            alike = (event for event in near.values() if event.zone == old.zone)
+            yield from ((old, event) for event in alike if self._share(old, event) > 0)
 
     def rank(self, old: Event, event: Event) -> tuple[int, float]:
         """Where events have merged or split, the id stays with the peak."""

@@ -46,7 +46,7 @@ def state(status: CameraStatus, settings: CameraSettings) -> dict[str, str]:
     return {
         "status": status.state,
         "available": "online" if watching else "offline",
-        "unusual": "ON" if status.event else "OFF",
+        "unusual": "ON" if status.any_event else "OFF",
         "score": f"{score:.2f}" if watching and score is not None else "0",
         "alerts": "ON" if settings.alerts else "OFF",
         "snooze": str(snooze_minutes_left(settings)),

@@ -22,6 +22,7 @@ class EventJson(BaseModel):
     peak: float = Field(description="The highest score; 1.0 is the alarm level")
     peak_time: datetime
     reason: str
+    zone: str | None = Field(description="The zone that raised it; null if the score did")
     mark: Mark | None
     suppressed: str | None = Field(description="Why no alert was made of it")
     url: str
@@ -41,6 +42,7 @@ class EventJson(BaseModel):
             peak=round(event.peak, 3),
             peak_time=moment(event.peak_time, zone),
             reason=event.reason,
+            zone=event.zone or None,
             mark=event.mark,
             suppressed=event.suppressed,
             url=f"{site}/events/{event.id}",
@@ -100,7 +102,8 @@ def message_of(alert: Alert, store: Store, config: Config) -> Message | None:
         return None
     event = EventJson.of(found, zone, site_of(config))
     title = f"{alert.camera}: {event.reason}"
-    text = f"At {_spoken(event.start)}, with a score of {event.peak:.1f}."
+    score = "" if event.zone else f", with a score of {event.peak:.1f}"
+    text = f"At {_spoken(event.start)}{score}."
     if alert.kind == "reminder":
         minutes = int(event.duration_s // 60)
         lasted = f"{minutes} min" if minutes else f"{event.duration_s:.0f} s"

@@ -18,6 +18,7 @@ from oddframe.live.cameras.link import Link
 from oddframe.live.cameras.recorder import Cut, Recorder
 from oddframe.live.cameras.status import CameraStatus, State
 from oddframe.live.cameras.watcher import Watcher
+from oddframe.live.cameras.zones import LiveZones
 from oddframe.live.config import Config
 from oddframe.live.store.write_queue import Trouble, WriteQueue
 
@@ -65,7 +66,8 @@ class Camera:
             self._recorders.insert(0, Recorder(write_clip))
             lost = Trouble(write_queue, name, "recording")
             self._links.append(Link(f"{name} (record)", own.record, own, self._recorders[0], lost))
-        self._new_watcher = partial(Watcher, status, write_queue, self._recorders)
+        zones = LiveZones(status, config, write_queue, self._recorders)
+        self._new_watcher = partial(Watcher, status, write_queue, self._recorders, zones)
         self._watcher = self._new_watcher()
         self._overload, self._damage, self._fault = (
             Trouble(write_queue, name, kind) for kind in ("overload", "damaged", "fault")

@@ -21,6 +21,7 @@ class CameraStatus:
     progress: float | None = None  # from 0 to 1, while it is learning
     score: float | None = None  # the latest, at the operator's sensitivity
     event: str | None = None  # the id of the event that is going on
+    zone_events: tuple[str, ...] = ()  # likewise those of zones, which go on beside it
     seen_at: float | None = None  # when the latest frame came
     lag_s: float = 0.0  # from a frame's arrival to its analysis
     frames: int = 0  # chosen for analysis
@@ -30,6 +31,10 @@ class CameraStatus:
     events: int = 0
     # Makes the latest picture, upright and in its true shape. Nothing is scaled until it is asked.
     look: Callable[[], Picture] | None = field(default=None, repr=False)
+
+    @property
+    def any_event(self) -> str | None:
+        return self.event or next(iter(self.zone_events), None)
 
     def jpeg(self) -> bytes | None:
         """None before the first frame. A camera that is offline keeps its last."""

@@ -1,6 +1,7 @@
 """A live camera's events, tracks and notices, with ids and on the host's clock."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
@@ -11,11 +12,16 @@ from oddframe.detection.findings import Event, Notice, Track
 from oddframe.detection.readings import Reading, Readings
 from oddframe.events.builder import EventBuilder, Rules
 from oddframe.events.updates import Key, Update
+from oddframe.events.visits import ZoneWatch
 from oddframe.live.store import TimedBox, new_id
 from oddframe.predictors.kinds import Kind
 
 BOXES_FOR_S = 600.0  # of a long event, which would fill the store with them
 SCORES_EVERY_S = 30.0
+SAVE_EVERY_S = 5.0  # of an event that goes on
+
+# It is given the way from a run's seconds to the host's time.
+WatchMaker = Callable[[Callable[[float], float]], ZoneWatch]
 
 
 @dataclass(frozen=True)
@@ -30,9 +36,10 @@ class LiveEvent:
     reason: str
     boxes: tuple[TimedBox, ...]
     ongoing: bool
-    kind: Kind = ""  # these three as in an Event
+    kind: Kind = ""  # these as in an Event
     label: str = ""
     cause: str = ""
+    zone: str = ""
 
 
 class LiveTrack(NamedTuple):
@@ -82,9 +89,11 @@ class _LiveNotice:
 class Tracker:
     """Follows one unbroken run of a camera. Like the builder, it has no I/O, threads or clock."""
 
-    def __init__(self, rules: Rules, listener: Listener) -> None:
+    def __init__(self, rules: Rules, listener: Listener, zones: WatchMaker | None = None) -> None:
         self._listener, self._size = listener, rules.size
-        self.builder = EventBuilder(rules, settled=self._keep_scores, tracked=self._keep_track)
+        self.builder = EventBuilder(
+            rules, "", self._keep_scores, self._keep_track, zones(self._at) if zones else None
+        )
         self._rows: list[_Row] = []
         self._events: dict[Key, LiveEvent] = {}
         self._notices: dict[Key, _LiveNotice] = {}
@@ -129,6 +138,7 @@ class Tracker:
         self._events[key] = now = LiveEvent(
             before.id if before else new_id(start), start, self._at(event.end), event.peak,
             peak_time, event.reason, boxes, ongoing, event.kind, event.label, event.cause,
+            event.zone,
         )  # fmt: skip
         (self._listener.event_changed if before else self._listener.event_began)(now)
 

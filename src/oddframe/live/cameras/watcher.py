@@ -4,35 +4,31 @@ import logging
 import math
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import cv2
-
 from oddframe import processes
-from oddframe.arrays import Array, Picture
+from oddframe.arrays import Array
 from oddframe.detection.detector import Detector
 from oddframe.detection.readings import Reading, Region
 from oddframe.events.following import DOWN, TAKEN
 from oddframe.events.spans import CALM_S
 from oddframe.footage.frame import Frame
+from oddframe.live.cameras.pictures import Look, with_boxes
 from oddframe.live.cameras.recorder import Recorder
 from oddframe.live.cameras.status import CameraStatus
-from oddframe.live.cameras.tracker import LiveEvent, LiveTrack, Tracker
+from oddframe.live.cameras.tracker import SAVE_EVERY_S, LiveEvent, LiveTrack, Tracker
+from oddframe.live.cameras.zones import LiveZones
 from oddframe.live.store import StoredTrack
 from oddframe.live.store.write_queue import WriteQueue
 from oddframe.model.trained import Trained
-from oddframe.predictors.imaging import to_jpeg
+from oddframe.model.unlearned import stand_in, with_tracks
 
-SAVE_EVERY_S = 5.0  # of an event that goes on
 _FORGET_PEAK_S = 5.0
-_BOX_COLOUR = (255, 226, 40)
 # A detector lets go of the interpreter hundreds of times a frame. Many at once spend their time
 # handing it to each other, and push each other's arrays out of the cache.
 _TURNS = threading.Semaphore(max(1, processes.cores() // 2))
-
-Look = Callable[[], Picture]
 
 log = logging.getLogger(__name__)
 
@@ -47,8 +43,14 @@ class Watcher:
     """Used by one thread. `recorders` are in order of preference."""
 
     def __init__(
-        self, status: CameraStatus, write_queue: WriteQueue, recorders: Sequence[Recorder]
+        self,
+        status: CameraStatus,
+        write_queue: WriteQueue,
+        recorders: Sequence[Recorder],
+        zones: LiveZones | None = None,
     ) -> None:
+        self._zones, self._follows = zones, False  # whether the detector was made for zones
+        self._stand_in: Trained | None = None  # Until there is a model, only zones are watched.
         self._status, self._name, self._manager = status, status.name, status.manager
         self._write_queue, self._store, self._recorders = write_queue, write_queue.store, recorders
         self._model: Trained | None = None
@@ -67,6 +69,17 @@ class Watcher:
         self._manager.offer(frame, at)
         self._size = frame.source_size
         model, sensitivity = self._manager.model, self._store.settings(self._name).sensitivity
+        zoned = bool(self._zones and self._zones.any)
+        if model and self._stand_in:
+            self.pause()
+            self._stand_in = None
+        elif zoned and not model:
+            model = self._stand_in = self._stand_in or stand_in(frame, self._manager.rate)
+        if model and zoned and not self._follows:
+            self._follows = True
+            if with_tracks(model) is not model:
+                self._flush()
+                self._detector = self._model = None
         if model and (model is not self._model or sensitivity != self._sensitivity):
             self._use(model, sensitivity)
         if self._detector:
@@ -94,7 +107,8 @@ class Watcher:
             self._detector.rescale(model.scale(sensitivity))
         else:
             self._flush()
-            self._detector = model.detector(sensitivity=sensitivity)
+            used = with_tracks(model) if self._follows else model
+            self._detector = used.detector(sensitivity=sensitivity)
         self._model, self._sensitivity = model, sensitivity
         if self._tracker:
             self._tracker.builder.rules = model.event_rules(self._size)
@@ -105,14 +119,18 @@ class Watcher:
 
     def _read(self, readings: list[Reading]) -> None:
         assert self._model is not None
-        tracker = self._tracker or Tracker(self._model.event_rules(self._size), self)
+        watch = self._zones.watch if self._zones else None
+        tracker = self._tracker or Tracker(self._model.event_rules(self._size), self, watch)
         self._tracker = tracker
         for reading in readings:
             at, look = self._unread.popleft()
             self._latest = _Peak(reading, at, look)
             if reading.score > 1 and self._tops_the_peak(reading):
                 self._peak = self._latest
-            self._status.score = reading.score
+            if self._zones:
+                self._zones.keep_up(self._model, at)
+                self._zones.see(reading, at, look)
+            self._status.score = None if self._stand_in else reading.score
             self._manager.note(self._model, reading, at)
             tracker.push(reading, at, self._sensitivity)
             for photo in reading.photos:
@@ -128,6 +146,10 @@ class Watcher:
         return afresh or reading.seconds > self._peak.reading.seconds + _FORGET_PEAK_S
 
     def event_began(self, event: LiveEvent) -> None:
+        if event.zone and self._zones:
+            self._zones.event_began(event)
+        if event.zone or self._stand_in:
+            return
         self._status.event = event.id
         self._status.events += 1
         self._pictured, self._saved_at = 0.0, event.end
@@ -147,6 +169,10 @@ class Watcher:
         self._manager.keep_for_marks(event.id, event.start)
 
     def event_changed(self, event: LiveEvent) -> None:
+        if event.zone and self._zones:
+            self._zones.event_changed(event)
+        if event.zone or self._stand_in:
+            return
         resumed = self._status.event != event.id
         if event.ongoing or not resumed:  # An earlier event's end can be corrected.
             self._status.event = event.id if event.ongoing else None
@@ -170,19 +196,22 @@ class Watcher:
             self._manager.keep_for_marks(event.id, event.start)
 
     def notice_began(self, notice_id: str, kind: str, message: str, start: float) -> None:
+        if self._stand_in:
+            return
         log.info("%s: %s", self._name, message)
         add = self._store.add_notice
         self._write_queue.write(add, self._name, kind, message, start, notice_id=notice_id)
 
     def notice_ended(self, notice_id: str, message: str, end: float) -> None:
-        self._write_queue.write(self._store.end_notice, notice_id, end, message)
+        if not self._stand_in:
+            self._write_queue.write(self._store.end_notice, notice_id, end, message)
 
     def scores_settled(self, times: Array, scores: Array) -> None:
-        if not self._write_queue.behind:
+        if not (self._write_queue.behind or self._stand_in):
             self._write_queue.write(self._store.add_scores, self._name, times, scores)
 
     def tracks_seen(self, tracks: list[LiveTrack]) -> None:
-        if not self._write_queue.behind:
+        if not (self._write_queue.behind or self._stand_in):
             stored = [StoredTrack(track.id, self._name, *track[1:]) for track in tracks]
             self._write_queue.write(self._store.tracks.put, stored)
 
@@ -202,12 +231,5 @@ class Watcher:
         peak, self._peak = self._peak, None
         if peak is None or peak.reading.score <= self._pictured:
             return b""
-        reading, picture = peak.reading, peak.look().copy()
-        self._pictured = reading.score
-        height, width = picture.shape[:2]
-        for box in (region for region in reading.regions if region.score > 1):
-            first = round(box.x * width), round(box.y * height)
-            last = round((box.x + box.width) * width) - 1, round((box.y + box.height) * height) - 1
-            cv2.rectangle(picture, first, last, (30, 10, 10), 3 + width // 640)
-            cv2.rectangle(picture, first, last, _BOX_COLOUR, 2 + width // 1280)
-        return to_jpeg(picture)
+        self._pictured = peak.reading.score
+        return with_boxes(peak.look(), (box for box in peak.reading.regions if box.score > 1))

@@ -62,7 +62,10 @@ def limit_on(
         )
 
     if learning and repeats_within(LEARNING_COOLDOWN_S):
-        sql = "SELECT count(*) FROM events WHERE camera = ? AND start > ? AND suppressed ISNULL"
+        sql = (
+            "SELECT count(*) FROM events "
+            "WHERE camera = ? AND start > ? AND suppressed ISNULL AND zone = ''"
+        )
         if connection.execute(sql, (camera, now - DAY_S)).fetchone()[0] >= FREE_WHILE_LEARNING:
             return STILL_LEARNING
     return COOL_DOWN if repeats_within(cooldown_s) else None

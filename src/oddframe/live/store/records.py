@@ -2,17 +2,29 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field
 
 from oddframe.arrays import Array
+from oddframe.detection.polygons import Point, Polygon
+from oddframe.events.zones import Zones, as_validator
 from oddframe.predictors.base import Settings
 from oddframe.predictors.kinds import Kind
 
 Mark = Literal["normal", "unusual"]
-Fraction = Annotated[float, Field(ge=0, le=1)]
-Area = tuple[Fraction, Fraction, Fraction, Fraction]  # x, y, width, height
+
+_Rectangle = tuple[float, float, float, float]  # x, y, width and height
+
+
+def _area(given: Any) -> object:
+    """A rectangle keeps its form, by which clients know it."""
+    polygon = as_validator(Polygon.parse)(given)
+    four = isinstance(given, list | tuple) and len(given) == 4
+    return given if four and isinstance(given[0], int | float) else polygon.corners
+
+
+Area = Annotated[_Rectangle | tuple[Point, ...], BeforeValidator(_area)]
 
 
 class TimedBox(NamedTuple):
@@ -40,9 +52,10 @@ class StoredEvent:
     clip: Path | None
     clip_start: float | None  # the time of the clip's first frame
     boxes: tuple[TimedBox, ...] = field(default=(), repr=False)  # only from `Store.event`
-    kind: Kind = ""  # these three as in an Event
+    kind: Kind = ""  # these as in an Event
     label: str = ""
     cause: str = ""
+    zone: str = ""
 
 
 @dataclass(frozen=True)
@@ -96,10 +109,4 @@ class CameraSettings(Settings):
     snoozed_until: float = 0.0
     sensitivity: float = Field(default=1.0, ge=0.01, le=100)
     ignored: tuple[Area, ...] = Field(default=(), max_length=100)
-
-    @field_validator("ignored")
-    @classmethod
-    def _inside_the_picture(cls, areas: tuple[Area, ...]) -> tuple[Area, ...]:
-        if not all(w > 0 and h > 0 and max(x + w, y + h) < 1.001 for x, y, w, h in areas):
-            raise ValueError("an area is x, y, width and height, in fractions of the picture")
-        return areas
+    zones: Zones = Field(default_factory=dict)

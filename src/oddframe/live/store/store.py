@@ -32,7 +32,7 @@ _PUT = "INSERT OR REPLACE INTO facts VALUES (?, ?)"
 _PLAIN_REASON = "iif(cause = '', reason, cause)"  # without a name or a number
 _LISTED = (
     "id, camera, start, end, ongoing, peak, peak_time, reason, suppressed, mark, "
-    "picture_bytes, clip_bytes, clip_start, kind, label, cause"
+    "picture_bytes, clip_bytes, clip_start, kind, label, cause, zone"
 )
 
 Change = Literal["event", "notice", "mark", "settings"]
@@ -118,6 +118,7 @@ class Store:
         kind: Kind = "",
         label: str = "",
         cause: str = "",
+        zone: str = "",
     ) -> StoredEvent:
         """An ongoing event and its alerts, in one transaction. `picture` is a JPEG."""
         name = event_id or new_id(start)
@@ -129,9 +130,9 @@ class Store:
                 told = (end, peak, peak_time, reason, seen.boxes, kind, label, cause)
                 connection.execute(
                     "INSERT INTO events (end, peak, peak_time, reason, boxes, kind, label, cause, "
-                    "id, camera, start, raised, suppressed, picture_bytes, ongoing) "
-                    "VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,1)",
-                    (*told, name, camera, start, time.time(), suppressed, picture_bytes),
+                    "zone, id, camera, start, raised, suppressed, picture_bytes, ongoing) "
+                    "VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,1)",
+                    (*told, zone, name, camera, start, time.time(), suppressed, picture_bytes),
                 )
                 if not suppressed:
                     self.outbox.post(connection, "new", camera, name, peak, reason)
@@ -142,7 +143,7 @@ class Store:
         path = self.picture_path(name) if picture_bytes else None
         return StoredEvent(
             name, camera, start, end, True, peak, peak_time, reason, suppressed, None, path,
-            None, None, tuple(boxes), kind, label, cause,
+            None, None, tuple(boxes), kind, label, cause, zone,
         )  # fmt: skip
 
     def update_event(

@@ -133,6 +133,12 @@ class ModelManager:
             self._geometry = self._preset.geometry(source)
         return self._geometry
 
+    @property
+    def rate(self) -> float:
+        """Of the frames that are analysed, once a stream has been seen."""
+        assert self._geometry
+        return self._geometry.rate
+
     def offer(self, frame: Frame, at: float) -> None:
         """Every analysed frame, with its Unix time."""
         if self._now is None or at // _TIDY_EVERY_S != self._now // _TIDY_EVERY_S:
@@ -409,7 +415,9 @@ class ModelManager:
         return self.sample.full or self.sample.seconds >= seconds - 0.1
 
     def _marked(self) -> list[Episode]:
-        events = self._store.events(self.name, mark="any")
+        # A zone's event is no alarm of the model's, so it cannot have been a false one.
+        marked = self._store.events(self.name, mark="any")
+        events = [event for event in marked if event.mark == "unusual" or not event.zone]
         with self._writing("An event's frames cannot be kept"):
             # One that goes on is still being recorded, for its mark to cover all of it.
             self._episodes.finish({event.id for event in events if not event.ongoing})

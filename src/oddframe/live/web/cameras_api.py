@@ -1,15 +1,20 @@
 """The API's cameras: their state, settings and models, and where their alerts go."""
 
 import math
+import threading
 import time
 from datetime import datetime
 from typing import Annotated, Self
 
+import yaml
 from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import BaseModel, Field
 
+from oddframe.errors import UsageError
+from oddframe.events.zones import MOST_ZONES, Zone, ZoneName
 from oddframe.live.alerts.home_assistant import LONGEST_SNOOZE_MINUTES, snoozed_for
 from oddframe.live.alerts.messages import NoticeJson, moment
+from oddframe.live.areas import all_ignored, zones_of
 from oddframe.live.cameras.status import CameraStatus, State
 from oddframe.live.store.records import Area
 from oddframe.live.web.sensitivity import Replay, replay
@@ -21,6 +26,8 @@ router = APIRouter(prefix="/api")
 OVERDUE_S = 120.0  # A destination can hang without ever failing.
 
 Sensitivity = Annotated[float, Field(gt=0, le=100)]
+
+_changing = threading.Lock()
 
 
 class LearningJson(BaseModel):
@@ -43,6 +50,8 @@ class CameraJson(BaseModel):
     snoozed_until: datetime | None
     sensitivity: float
     ignored: tuple[Area, ...]
+    all_ignored: bool = Field(description="Whether the ignored areas leave nothing to watch")
+    zones: dict[str, Zone] = Field(description="Those of the config, and those that were drawn")
     picture_url: str | None
 
     @classmethod
@@ -56,7 +65,7 @@ class CameraJson(BaseModel):
             state=status.state,
             problem=problem and site.config.redacted(problem),
             score=round(score or 0.0, 3) if scored else None,
-            event=status.event,
+            event=status.any_event,
             last_frame=moment(seen_at, zone) if seen_at else None,
             frames=status.frames,
             dropped=status.dropped,
@@ -66,6 +75,8 @@ class CameraJson(BaseModel):
             snoozed_until=moment(settings.snoozed_until, zone) if snoozed else None,
             sensitivity=settings.sensitivity,
             ignored=settings.ignored,
+            all_ignored=all_ignored(settings, status.manager and status.manager.model),
+            zones=zones_of(site.config.cameras[status.name], settings),
             picture_url=f"/api/cameras/{status.name}/picture.jpg" if status.look else None,
         )
 
@@ -74,7 +85,12 @@ class CameraChange(Settings):
     alerts: bool | None = None
     snooze_minutes: float | None = Field(default=None, ge=0, le=LONGEST_SNOOZE_MINUTES)
     sensitivity: float | None = None
-    ignored: tuple[Area, ...] | None = None
+    ignored: tuple[Area, ...] | None = Field(default=None, description="In place of all there are")
+    add_ignored: tuple[Area, ...] = ()
+    remove_ignored: tuple[Area, ...] = ()
+    zones: dict[ZoneName, Zone | None] = Field(
+        default={}, max_length=2 * MOST_ZONES, description="Null removes one; the rest stay"
+    )
 
 
 class VersionJson(BaseModel):
@@ -106,11 +122,33 @@ def get_camera(site: Here, name: str) -> CameraJson:
 @router.patch("/cameras/{name}")
 def change_camera(site: Here, name: str, change: CameraChange) -> CameraJson:
     """What is left out stays as it is. A snooze of 0 minutes ends one."""
-    status, changes = site.camera(name), change.model_dump(exclude_none=True)
-    if "snooze_minutes" in changes:
-        changes |= snoozed_for(changes.pop("snooze_minutes"))
-    site.store.change_settings(name, **changes)
+    status = site.camera(name)
+    changes = change.model_dump(include={"alerts", "sensitivity"}, exclude_none=True)
+    if change.snooze_minutes is not None:
+        changes |= snoozed_for(change.snooze_minutes)
+    for zone_name in change.zones:
+        if zone_name in site.config.cameras[name].zones:
+            raise UsageError(f"Zone {zone_name} is set in the config; change it there.")
+    with _changing:
+        settings = site.store.settings(name)
+        before = settings.ignored if change.ignored is None else change.ignored
+        kept = [area for area in before if area not in change.remove_ignored]
+        ignored = list(dict.fromkeys([*kept, *change.add_ignored]))
+        zones = {key: zone for key, zone in (settings.zones | change.zones).items() if zone}
+        site.store.change_settings(name, **changes, ignored=ignored, zones=zones)
     return CameraJson.of(status, site)
+
+
+@router.get("/cameras/{name}/zones.yaml", response_class=Response)
+def get_zones(site: Here, name: str) -> Response:
+    """As `scan --zones` takes them, and as the config has them."""
+    zones = {
+        key: zone.model_dump(mode="json", exclude_defaults=True) | {"area": str(zone.area)}
+        for key, zone in get_camera(site, name).zones.items()
+    }
+    written = {"timezone": str(site.config.timezone), "cameras": {name: {"zones": zones}}}
+    text = yaml.safe_dump(written, sort_keys=False, allow_unicode=True)
+    return Response(text, media_type="application/yaml")
 
 
 @router.get("/cameras/{name}/picture.jpg", response_class=Response)

@@ -19,6 +19,7 @@ from oddframe.live.web.cameras_api import (
 )
 from oddframe.live.web.rendering import page
 from oddframe.live.web.site import ONE_DAY, Day, Here, Site
+from oddframe.predictors.kinds import KINDS
 
 router = APIRouter(include_in_schema=False)
 
@@ -104,6 +105,7 @@ def camera(site: Here, name: str) -> Response:
         camera=get_camera(site, name),
         count=site.store.count_events(name, *site.span(site.today())),
         versions=list_models(site, name),
+        kinds=KINDS,
         **_warnings(site),
     )
 

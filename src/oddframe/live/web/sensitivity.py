@@ -35,7 +35,7 @@ def replay(site: Site, camera: str, day: date | None, sensitivities: Sequence[fl
         times, scores = site.store.scores(camera, *site.span(tried))
         if len(times):
             break
-    stored = site.store.events(camera, *site.span(tried))
+    stored = [event for event in site.store.events(camera, *site.span(tried)) if not event.zone]
     normal = [event for event in stored if event.mark == "normal"]
     unusual = [event for event in stored if event.mark == "unusual"]
     manager = site.camera(camera).manager

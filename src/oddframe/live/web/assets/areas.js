@@ -1,82 +1,118 @@
-// Ignored areas are [x, y, width, height] in fractions. None takes effect until it is saved.
-import { call, say } from "./live.js";
+// A camera's ignored areas and zones. Only what was changed here is sent, and only when it is
+// saved, so that nothing which another device has saved meanwhile is lost.
+import { drawOn, showAreas } from "./drawing.js";
+import { call, refresh, say } from "./live.js";
 
-const SMALLEST = 0.015;
 const panel = document.getElementById("areas");
-const [canvas, draw, hint, save, cancel] = ["canvas", "draw", "hint", "save", "cancel"].map(
-  (name) => panel.querySelector(`.${name}`),
-);
-let saved = JSON.parse(panel.dataset.areas);
-let areas = saved;
-let drag = null;
+const [canvas, hint, list, save, cancel, drawArea, drawZone, form] = [
+  ".canvas", ".hint", ".ignored", ".save", ".cancel", ".draw-area", ".draw-zone", "form",
+].map((selector) => panel.querySelector(selector));
+const fields = form.elements;
+let saved, shownFor;
+let added = [];
+let removed = [];
+let draft = null; // the zone in the form: its area, and the name that it was saved under
 
-function shown(area, index) {
-  const box = document.createElement("div");
-  const [left, top, width, height] = area.map((fraction) => `${100 * fraction}%`);
-  Object.assign(box.style, { left, top, width, height });
-  if (index < areas.length) {
-    const remove = box.appendChild(document.createElement("button"));
-    remove.textContent = "×";
-    remove.setAttribute("aria-label", `Remove area ${index + 1}`);
-    remove.onclick = () => show(areas.filter((other) => other !== area));
-  }
-  return box;
+const among = (areas, area) => areas.some((other) => `${other}` === `${area}`);
+
+function chip(area, index) {
+  const button = document.createElement("button");
+  button.textContent = `Area ${index + 1} ×`;
+  button.setAttribute("aria-label", `Remove area ${index + 1}`);
+  button.onclick = (click) => {
+    if (click.detail > 1) return; // The next one has moved under the finger.
+    if (among(added, area)) added = added.filter((other) => other !== area);
+    else removed.push(area);
+    show();
+  };
+  return button;
 }
 
-function show(changed = areas, unfinished = []) {
-  areas = changed;
-  canvas.replaceChildren(...[...areas, ...unfinished].map(shown));
-  save.hidden = cancel.hidden = areas === saved;
+function show() {
+  const ignored = [...saved.ignored.filter((area) => !among([...removed, ...added], area)), ...added];
+  const zones = Object.entries(saved.zones).filter(([name]) => name !== draft?.name);
+  showAreas(canvas, [
+    ...ignored.map((area, index) => ({ area, style: "ignored", label: `${index + 1}` })),
+    ...zones.map(([label, { area }]) => ({ area, label })),
+    ...(draft ? [{ area: draft.area, style: "draft" }] : []),
+  ]);
+  list.replaceChildren(...ignored.map(chip));
+  save.hidden = cancel.hidden = !added.length && !removed.length;
+  form.hidden = !draft;
+  drawZone.textContent = draft ? "Draw it again" : "Draw a zone";
 }
 
-// A finger scrolls the page unless it has been asked to draw. A mouse can always draw.
-function setDrawing(on) {
-  draw.setAttribute("aria-pressed", on);
-  canvas.classList.toggle("drawing", on);
-  hint.hidden = !on;
-}
-
-function place(pointer) {
-  const { left, top, width, height } = canvas.getBoundingClientRect();
-  const within = (fraction) => Math.min(Math.max(fraction, 0), 1);
-  return [within((pointer.clientX - left) / width), within((pointer.clientY - top) / height)];
-}
-
-function dragged(pointer) {
-  const [[x0, y0], [x1, y1]] = [drag.from, place(pointer)];
-  const area = [Math.min(x0, x1), Math.min(y0, y1), Math.abs(x1 - x0), Math.abs(y1 - y0)];
-  return area.map((fraction) => Number(fraction.toFixed(4)));
-}
-
-canvas.addEventListener("pointerdown", (pointer) => {
-  const scrolls = pointer.pointerType !== "mouse" && !canvas.classList.contains("drawing");
-  if (drag || scrolls || pointer.button || pointer.target.closest("button")) return;
-  if (!panel.querySelector("img")) return say("Areas can be drawn once there is a picture.");
-  drag = { id: pointer.pointerId, from: place(pointer) };
-  canvas.setPointerCapture(drag.id);
-});
-canvas.addEventListener("pointermove", (pointer) => {
-  if (pointer.pointerId === drag?.id) show(areas, [dragged(pointer)]);
-});
-canvas.addEventListener("pointerup", (pointer) => {
-  if (pointer.pointerId !== drag?.id) return;
-  const area = dragged(pointer);
-  drag = null;
-  if (Math.min(area[2], area[3]) < SMALLEST) return show();
-  show([...areas, area]);
-  setDrawing(false);
-});
-canvas.addEventListener("pointercancel", () => {
-  drag = null;
+function follow() {
+  const { areas } = document.getElementById("zones").dataset;
+  if (areas === shownFor) return;
+  [saved, shownFor] = [JSON.parse(areas), areas];
   show();
-});
+}
 
-draw.onclick = () => setDrawing(!canvas.classList.contains("drawing"));
-cancel.onclick = () => show(saved);
-save.onclick = async () => {
-  const camera = await call("PATCH", panel.dataset.api, { ignored: areas });
-  if (!camera) return;
-  show((saved = camera.ignored));
-  say("The ignored areas are saved.");
+async function send(change, told) {
+  const camera = await call("PATCH", panel.dataset.api, change);
+  if (!camera) return false;
+  saved = camera;
+  say(told);
+  refresh();
+  return true;
+}
+
+function edit(area, name = "", zone = {}) {
+  draft = { area, name };
+  fields.name.value = name;
+  fields.hours.value = zone.hours ?? "";
+  fields.stay_s.value = zone.stay_s || "";
+  for (const box of fields.kinds) box.checked = Boolean(zone.kinds?.includes(box.value));
+  show();
+  fields.name.focus();
+}
+
+function closeForm() {
+  draft = null;
+  show();
+}
+
+function drawn(area, button) {
+  if (draft && button !== drawArea) draft.area = area;
+  else if (button === drawZone) edit(area);
+  else added.push(area);
+  show();
+}
+
+drawOn(canvas, { drawn, button: [drawArea, drawZone], hint });
+cancel.onclick = () => {
+  [added, removed] = [[], []];
+  show();
 };
-show();
+save.onclick = async () => {
+  const change = { add_ignored: [...added], remove_ignored: [...removed] };
+  if (!(await send(change, "The ignored areas are saved."))) return;
+  added = added.filter((area) => !change.add_ignored.includes(area));
+  removed = removed.filter((area) => !change.remove_ignored.includes(area));
+  show();
+};
+
+panel.addEventListener("click", (click) => {
+  const name = click.target.dataset.edit;
+  if (name) edit(saved.zones[name].area, name, saved.zones[name]);
+});
+form.onreset = closeForm;
+form.onsubmit = async (submit) => {
+  submit.preventDefault();
+  const name = fields.name.value.trim().replace(/\s+/g, " ");
+  if (name !== draft.name && Object.hasOwn(saved.zones, name)) {
+    return say(`There is a zone ${name} already; give this one another name.`);
+  }
+  const zone = {
+    area: draft.area,
+    hours: fields.hours.value.trim() || null,
+    kinds: [...fields.kinds].filter((box) => box.checked).map((box) => box.value),
+    stay_s: Number(fields.stay_s.value),
+  };
+  const zones = { ...(draft.name && { [draft.name]: null }), [name]: zone };
+  if (await send({ zones }, `Zone ${name} is saved.`)) closeForm();
+};
+
+document.addEventListener("refreshed", follow);
+follow();

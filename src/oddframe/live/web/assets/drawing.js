@@ -4,7 +4,7 @@ import { say } from "./live.js";
 
 const SMALLEST = 0.015;
 const NEAR_PX = 14; // Any less is a tap and not a drag, or a tap on the same corner.
-export const HINT = "Drag a rectangle, or tap each corner and then the first one again.";
+const HINT = "Drag a rectangle, or tap each corner and then the first one again.";
 
 export function corners(area) {
   if (Array.isArray(area[0])) return area;
@@ -41,13 +41,16 @@ export function showAreas(canvas, shown) {
 }
 
 // Calls `drawn` with each new area. A mouse can always draw, but a finger scrolls the page until
-// `button` is pressed. `hint` is shown while there is drawing to do. Gives a function that stops it.
+// `button` is pressed. That may be a list, and `drawn` is told which was. `hint` is shown meanwhile.
 export function drawOn(canvas, { drawn, button, hint }) {
   let drag = null;
   let tapped = [];
+  let pressed = null;
+  const buttons = [button ?? []].flat();
 
-  function setDrawing(on) {
-    button?.setAttribute("aria-pressed", on);
+  function setDrawing(on, by = pressed) {
+    pressed = on ? by : null;
+    for (const each of buttons) each.setAttribute("aria-pressed", each === pressed);
     canvas.classList.toggle("drawing", on);
     if (hint) Object.assign(hint, { hidden: !on, textContent: HINT });
     if (!on) [drag, tapped] = [null, []];
@@ -73,8 +76,9 @@ export function drawOn(canvas, { drawn, button, hint }) {
     [Math.min(x0, x1), Math.min(y0, y1), Math.abs(x1 - x0), Math.abs(y1 - y0)].map(rounded);
 
   function finish(area) {
+    const by = pressed;
     setDrawing(false);
-    drawn(area);
+    drawn(area, by);
   }
 
   function tap(at) {
@@ -115,6 +119,5 @@ export function drawOn(canvas, { drawn, button, hint }) {
       finish(tapped);
     }
   });
-  button?.addEventListener("click", () => setDrawing(!canvas.classList.contains("drawing")));
-  return () => setDrawing(false);
+  for (const each of buttons) each.onclick = () => setDrawing(each !== pressed, each);
 }

@@ -46,7 +46,10 @@ export async function refresh(address = location.href) {
     answer = null;
   }
   if (answer?.status === 401) location.reload();
-  document.getElementById("unreachable").hidden = Boolean(answer && answer.status < 500);
+  if (answer?.status === 404) document.dispatchEvent(new Event("gone"));
+  const answers = Boolean(answer && answer.status < 500);
+  document.getElementById("unreachable").hidden = answers;
+  if (!answers) forgetStates();
   // An answer from before the operator's last change would seem to take it back.
   if (!answer?.ok || before !== changes) return null;
   const page = new DOMParser().parseFromString(html, "text/html");
@@ -60,7 +63,17 @@ export async function refresh(address = location.href) {
   if (focused !== document.activeElement.id) {
     document.getElementById(focused)?.focus({ preventScroll: true });
   }
+  document.dispatchEvent(new CustomEvent("refreshed", { detail: page }));
   return page;
+}
+
+// What only the server can vouch for gives way to its `data-unknown`, until the server is back.
+function forgetStates() {
+  for (const part of document.querySelectorAll("[data-unknown]:not(.unknown)")) {
+    part.className = `${part.classList[0] ?? ""} unknown`;
+    part.textContent = part.dataset.unknown;
+    rendered.delete(part.id);
+  }
 }
 
 export async function every(milliseconds, work) {

@@ -1,14 +1,17 @@
-import { call, say } from "./live.js";
+import { call, refresh, say } from "./live.js";
 
 const panel = document.getElementById("sensitivity");
 const [slider, bars, value, words, save] = ["input", ".bars", ".value", "output", ".save"].map(
   (selector) => panel.querySelector(selector),
 );
-let saved = Number(panel.dataset.saved);
+const onServer = () => Number(document.getElementById("saved-sensitivity").value);
+let saved = onServer();
+let replay = null;
+let loading = false;
 
 const counted = (count) => `${count.toLocaleString("en")} event${count === 1 ? "" : "s"}`;
 
-function described(replay, outcome) {
+function described(outcome) {
   if (!replay.watched_s) return "Once this camera has been watched, its events are counted here.";
   const hours = replay.watched_s / 3600;
   const watched = hours < 1 ? `${Math.ceil(60 * hours)} min` : `${Math.round(hours)} h`;
@@ -28,31 +31,55 @@ function bar({ events }, index, outcomes) {
   column.style.setProperty("--share", Math.log1p(events) / Math.log1p(most));
   column.onclick = () => {
     slider.value = index;
-    slider.oninput();
+    show();
   };
   return column;
 }
 
-const replay = await call("GET", `${panel.dataset.api}/replay`);
-if (replay) {
-  const { outcomes } = replay;
-  const chosen = () => outcomes[slider.value];
-  if (replay.watched_s) bars.append(...outcomes.map(bar));
-  slider.max = outcomes.length - 1;
-  slider.value = outcomes.findIndex((outcome) => outcome.sensitivity === saved);
-  slider.disabled = false;
-  slider.oninput = () => {
-    value.textContent = slider.ariaValueText = chosen().sensitivity;
-    words.value = described(replay, chosen());
-    save.disabled = chosen().sensitivity === saved;
-    [...bars.children].forEach((each, n) => each.classList.toggle("chosen", n === +slider.value));
-  };
-  save.onclick = async () => {
-    const camera = await call("PATCH", panel.dataset.api, { sensitivity: chosen().sensitivity });
-    if (!camera) return;
-    saved = camera.sensitivity;
-    slider.oninput();
-    say(`The sensitivity is now ${saved}.`);
-  };
-  slider.oninput();
+const chosen = () => replay?.outcomes[slider.value];
+const place = (wanted) => replay?.outcomes.findIndex((each) => each.sensitivity === wanted) ?? -1;
+
+function show() {
+  value.textContent = slider.ariaValueText = chosen().sensitivity;
+  words.value = described(chosen());
+  save.disabled = chosen().sensitivity === saved;
+  [...bars.children].forEach((each, n) => each.classList.toggle("chosen", n === +slider.value));
 }
+
+async function load() {
+  loading = true;
+  const asked = fetch(`${panel.dataset.api}/replay`, { signal: AbortSignal.timeout(60000) });
+  const given = await asked.then((answer) => (answer.ok ? answer.json() : null)).catch(() => null);
+  loading = false;
+  if (!given) {
+    words.value = "The counts could not be loaded; trying again.";
+    return false;
+  }
+  replay = given;
+  bars.replaceChildren(...(replay.watched_s ? replay.outcomes.map(bar) : []));
+  slider.max = replay.outcomes.length - 1;
+  slider.disabled = false;
+  return true;
+}
+
+// It can be changed elsewhere too. A setting that is being tried out here stays on the slider.
+async function follow() {
+  const now = onServer();
+  if (loading || (now === saved && place(now) >= 0)) return;
+  const trying = save.disabled ? null : chosen().sensitivity;
+  if (trying === null) value.textContent = now;
+  saved = now;
+  if (place(now) < 0 && !(await load())) return;
+  slider.value = place(place(trying) < 0 ? now : trying);
+  show();
+}
+
+slider.oninput = show;
+save.onclick = async () => {
+  const camera = await call("PATCH", panel.dataset.api, { sensitivity: chosen().sensitivity });
+  if (!camera) return;
+  say(`The sensitivity is now ${camera.sensitivity}.`);
+  await refresh();
+};
+document.addEventListener("refreshed", follow);
+follow();
