@@ -16,6 +16,8 @@ class Geometry:
     width: int
     height: int
     rate: float
+    # What sizes that are given for the longer side are multiplied by, in a panorama.
+    elongation: float = 1.0
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,7 @@ class _Geometry(Settings):
     width: int = Field(ge=32, le=2048)
     height: int = Field(ge=32, le=2048)
     rate: float = Field(gt=0, le=1000)
+    elongation: float = Field(default=1, ge=1, le=64)
 
 
 class _Calibration(Settings):
@@ -101,10 +102,13 @@ def write_model(model: Trained, folder: Path) -> None:
 
 def describe(model: Trained) -> dict[str, Any]:
     predictors, calibration = model.predictors, model.calibration
+    geometry = dict(vars(predictors.geometry))
+    if geometry["elongation"] == 1:  # Earlier models keep their fingerprints.
+        del geometry["elongation"]
     return {
         "format": FORMAT,
         "settings": predictors.preset.model_dump(mode="json", serialize_as_any=True),
-        "geometry": vars(predictors.geometry),
+        "geometry": geometry,
         "calibration": {
             "alarm": calibration.alarm,
             "typical": dict(zip(calibration.names, calibration.typical.tolist(), strict=True)),

@@ -19,6 +19,8 @@ from oddframe.predictors.tracks import TrackSettings
 from oddframe.yaml_files import read_yaml
 
 _BUILT_IN = Path(__file__).with_name("presets")
+_WIDE, _LONGEST_USUAL = 16 / 9, 2.05  # the longer side over the shorter
+_MOST_ELONGATED = 4
 
 AnyPredictor = Annotated[
     MotionSettings
@@ -35,7 +37,7 @@ Side = Annotated[int, Field(ge=32, le=2048, multiple_of=8)]
 class Preset(Settings):
     name: str
     predictors: tuple[AnyPredictor, ...] = Field(min_length=1)
-    side: Side = 256  # the longer side of the picture, unless the source is smaller
+    side: Side = 256  # the longer side of the picture, unless it is a panorama or is smaller
     size: tuple[Side, Side] | None = None  # an exact width and height instead
     rate: float = Field(default=10, ge=1, le=120)  # about this many frames a second
     minutes: float | None = Field(
@@ -64,15 +66,22 @@ class Preset(Settings):
     def geometry(self, source: Probe) -> Geometry:
         # A whole number of source frames for each one taken, or motion would seem to stutter.
         rate = source.fps / max(1, math.floor(source.fps / self.rate + 0.52))
-        if self.size:
-            return Geometry(*self.size, rate)
+        width, height = self.size or self._size_for(source)
+        is_panorama = max(width, height) > _LONGEST_USUAL * min(width, height)
+        elongation = max(1.0, width / self.side, height / self.side) if is_panorama else 1.0
+        return Geometry(width, height, rate, elongation)
+
+    def _size_for(self, source: Probe) -> tuple[int, int]:
         shown = source.width * source.pixel_aspect, source.height
-        scale = min(self.side / max(shown), source.width / shown[0], 1)
+        aspect, longest = max(shown) / min(shown), float(self.side)
+        if aspect > _LONGEST_USUAL:  # It gets the area of as many wide pictures as it spans.
+            longest = min(longest * min(aspect / _WIDE, _MOST_ELONGATED), 2048)
+        scale = min(longest / max(shown), source.width / shown[0], 1)
         width, height = (
             max(32, 8 * min(round(side * scale / 8), stored // 8))
             for side, stored in zip(shown, (source.width, source.height), strict=True)
         )
-        return Geometry(width, height, rate)
+        return width, height
 
 
 def built_in_presets() -> list[str]:

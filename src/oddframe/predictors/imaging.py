@@ -8,8 +8,11 @@ from oddframe.footage.frame import Geometry
 
 
 def size_within(geometry: Geometry, side: int, multiple: int = 1) -> tuple[int, int]:
-    """(width, height) of the picture's shape whose longer side is `side`, in whole multiples."""
-    scale = side / max(geometry.width, geometry.height) / multiple
+    """(width, height) of the picture's shape whose longer side is `side`, in whole multiples.
+
+    A panorama's is longer, so that things in it are as large as in any other picture.
+    """
+    scale = side * geometry.elongation / max(geometry.width, geometry.height) / multiple
     return (
         max(1, round(geometry.width * scale)) * multiple,
         max(1, round(geometry.height * scale)) * multiple,

@@ -175,7 +175,8 @@ def _learn(
     ).trained
     mask.unlink()
     # The camera's frames go on being chosen at one rate, whatever the files' turned out to be.
-    return replace(trained, predictors=replace(trained.predictors, geometry=job.geometry))
+    geometry = replace(trained.predictors.geometry, rate=job.geometry.rate)
+    return replace(trained, predictors=replace(trained.predictors, geometry=geometry))
 
 
 def wanted_area(geometry: Geometry, given: Path | None, ignored: tuple[Area, ...]) -> Flags:
