@@ -24,6 +24,9 @@ STILL, CALM = 8, 40  # changed pixels: a clock's last digit, and a hand on a mou
 LONGEST_REPEAT_S = 0.45
 LEAST_SWITCH = 0.3  # grey levels on average; less cannot be such a step in much of the picture
 LIGHT_STEP = 0.08  # in log brightness, from one frame to the next
+GLITCH_SHARE = 1 / 24  # of the picture, changed at a stroke
+GLITCH_TIMES = 2  # what changed in any frame of the second before
+LONGEST_GLITCH_S = 0.25
 # When the picture last changed, in how many pixels, and by how much on average.
 _NO_MOVE: tuple[float, int, float] = (-math.inf, 0, 0.0)
 
@@ -67,6 +70,8 @@ def blanked(frame: Frame, watched: Flags) -> Frame:
 class Steadier:
     """Takes out shake and nudges, marks still frames and switched lights, and swallows repeats.
 
+    It swallows glitches too: a frame that is torn, wrapped or blank, though it decodes.
+
     With `steady` off it only measures, for methods that are to run as published.
     """
 
@@ -84,12 +89,13 @@ class Steadier:
         self._picture: Picture | None = None  # the latest, steadied
         self._second = -1
         self._last_move = _NO_MOVE
+        self._changes: deque[tuple[float, int]] = deque()  # the latest frames' times and pixels
         self._shift = np.zeros(2)
         self._shifts: deque[tuple[float, Array]] = deque()
         self.values: dict[str, float] = {}  # about the latest frame, for notices
 
     def push(self, frame: Frame) -> Frame | None:
-        """None for a repeat of the frame before, which says nothing new."""
+        """None for a repeat of the frame before, or what may be a glitch."""
         if self._watched is not None:
             frame = blanked(frame, self._watched)
         before, self._before = self._before, frame.grey
@@ -98,6 +104,9 @@ class Steadier:
             change = cv2.absdiff(frame.grey, before)
             flicker = cv2.mean(change)[0]
             changed = int(np.count_nonzero(cv2.blur(change, (3, 3)) > int(6 + 3 * min(flicker, 1))))
+        if self._steady and self._may_be_a_glitch(frame, changed):
+            self._before, self.values = before, self.values | {"view.switch": 0.0}
+            return None
         still, calm = changed <= STILL, changed <= CALM
         values = dict(self.values)
         new_second = frame.second != self._second
@@ -129,6 +138,23 @@ class Steadier:
         return replace(
             frame, picture=self._picture, after_break=broken or switched, still=still, calm=calm
         )
+
+    def _may_be_a_glitch(self, frame: Frame, changed: int) -> bool:
+        """A sudden change to much of the picture counts once it has lasted."""
+        changes = self._changes
+        if frame.after_break:
+            changes.clear()
+        if (
+            changed > GLITCH_SHARE * frame.grey.size
+            and changes
+            and frame.seconds - changes[-1][0] < LONGEST_GLITCH_S
+            and changed > GLITCH_TIMES * max(pixels for _, pixels in changes)
+        ):
+            return True
+        changes.append((frame.seconds, changed if changes else 0))
+        while changes[0][0] < frame.seconds - 1 and len(changes) > 1:
+            changes.popleft()
+        return False
 
     def _look_for_a_nudge(self, small: Picture, seconds: float) -> None:
         seen = texture(small) * self._clear
