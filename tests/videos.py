@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 CLOCK = 90_000
+THERMAL = 7000  # counts
 TS_WRAP_S = 2**33 / CLOCK
 
 
@@ -85,6 +86,18 @@ def write_frames(folder, pictures, name="{}.png"):
         file = folder / name.format(number)
         file.write_bytes(cv2.imencode(file.suffix, _rgb(picture)[..., ::-1])[1])
     return folder
+
+
+def write_thermal(path, pictures, fps):
+    """As a thermal sensor's raw counts, which use a 256th of their 16 bits."""
+    with av.open(f"file:{path}", "w") as output:
+        stream = output.add_stream("ffv1", round(fps), pix_fmt="gray16le")
+        stream.height, stream.width = pictures[0].shape[:2]
+        for picture in pictures:
+            counts = cv2.cvtColor(_rgb(picture), cv2.COLOR_RGB2GRAY).astype(np.uint16) + THERMAL
+            output.mux(stream.encode(av.VideoFrame.from_ndarray(counts, "gray16le")))
+        output.mux(stream.encode())
+    return Path(path)
 
 
 def write_dav(path, pictures, fps=10, *, first_ms=0, **encoding):

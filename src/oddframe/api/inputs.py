@@ -27,6 +27,7 @@ class Chosen(TypedDict, total=False):
     until: str | datetime | None
     timezone: str | tzinfo | None
     clock_offset: str | timedelta | None
+    pattern: str | None
 
 
 def cameras_in(footage: Footage, **chosen: Unpack[Chosen]) -> list[str]:

@@ -12,6 +12,7 @@ from oddframe.cli.options import (
     Fps,
     NoMedia,
     Out,
+    Pattern,
     Since,
     Timezone,
     Until,
@@ -29,6 +30,7 @@ def find(
     until: Until = None,
     timezone: Timezone = None,
     clock_offset: ClockOffset = None,
+    pattern: Pattern = None,
     replace: Replace = False,
     no_media: NoMedia = False,
     fps: Fps = None,
@@ -51,5 +53,6 @@ def find(
             until=until,
             timezone=timezone,
             clock_offset=clock_offset,
+            pattern=pattern,
         )
     finish(result, out, as_json)

@@ -13,6 +13,7 @@ from oddframe.cli.options import (
     ClockOffset,
     DeviceOption,
     Fps,
+    Pattern,
     ReplaceEarlier,
     Since,
     Timezone,
@@ -47,6 +48,7 @@ def learn(
     until: Until = None,
     timezone: Timezone = None,
     clock_offset: ClockOffset = None,
+    pattern: Pattern = None,
     each_camera: Annotated[
         bool, typer.Option("--each-camera", help="Write a model for each camera, in DIR/CAMERA.")
     ] = False,
@@ -91,7 +93,9 @@ def learn(
     from oddframe import api, folders
 
     ignored = [_area(text) for text in ignore or []]
-    span = api.Chosen(since=since, until=until, timezone=timezone, clock_offset=clock_offset)
+    span = api.Chosen(
+        since=since, until=until, timezone=timezone, clock_offset=clock_offset, pattern=pattern
+    )
 
     def learn_one(name: str | None, path: Path) -> "Model":
         # A camera that is new to a folder of models has nothing to extend.

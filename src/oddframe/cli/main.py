@@ -16,6 +16,7 @@ from oddframe.cli import (
     find,
     info,
     learn,
+    listing,
     scan,
     serve,
     teach,
@@ -43,6 +44,7 @@ for command in (
     analyse.analyse,
 ):
     app.command()(command)
+app.command("list")(listing.list_footage)
 
 
 def _say_version(asked: bool) -> None:

@@ -34,6 +34,10 @@ ClockOffset = Annotated[
     str | None,
     typer.Option(metavar="LENGTH", help="Add this to the recorder's times: 90s, -1h."),
 ]
+Pattern = Annotated[
+    str | None,
+    typer.Option(metavar="TEXT", help="How paths give the time: {camera}/%d-%m-%Y_%H-%M-%S."),
+]
 Ray = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS|local", help="Scan on this Ray cluster, or on one started here."),

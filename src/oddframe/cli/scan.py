@@ -18,6 +18,7 @@ from oddframe.cli.options import (
     NoMedia,
     Objects,
     Out,
+    Pattern,
     Ray,
     Since,
     Timezone,
@@ -51,6 +52,7 @@ def scan(
     until: Until = None,
     timezone: Timezone = None,
     clock_offset: ClockOffset = None,
+    pattern: Pattern = None,
     keep: Annotated[
         float | None,
         typer.Option(metavar="DAYS", help="Keep the results of this many days, and drop the rest."),
@@ -105,6 +107,7 @@ def scan(
             until=until,
             timezone=timezone,
             clock_offset=clock_offset,
+            pattern=pattern,
             progress=progress,
         )
     finish(result, out, as_json)

@@ -81,7 +81,8 @@ def open_piece(piece: FileSpan, fps: float | None) -> Iterator[Opened]:
         frames = coded_frames(container, video, step_s)
         if not has_times:
             frames = (replace(frame, pts=None, dts=None) for frame in frames)
-        for frame in Timeline(step_s, found.probe.fps).place(frames, trusted):
+        timeline = Timeline(step_s, found.probe.fps, gapless=clip.source.gapless)
+        for frame in timeline.place(frames, trusted):
             packet = frame.packet
             seconds = (frame.pts or 0.0) if frame.hidden else frame.tick.seconds
             if not trusted or packet.pts is None:

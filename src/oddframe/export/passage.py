@@ -10,6 +10,7 @@ from oddframe.errors import FootageError, UsageError
 from oddframe.export.scan_clips import ScanClip
 from oddframe.footage.clips import Clip
 from oddframe.footage.recorders.cameras import one_camera
+from oddframe.footage.recorders.naming import meant_by
 from oddframe.footage.selection import Selection
 from oddframe.report.overview import period_in_words
 from oddframe.results.scan import Scan, ScannedClip
@@ -79,10 +80,8 @@ def of_span(scan: Scan, selection: Selection) -> Passage:
         raise UsageError("The scan's footage has no clock time; export by --event.")
     cameras = sorted({clip.camera for clip in clips} - {""})
     if (wanted := selection.camera) and cameras:
-        clips = [clip for clip in clips if clip.camera == wanted] or [
-            clip for clip in clips if clip.camera.casefold() == wanted.casefold()
-        ]
-        if not clips:
+        meant = meant_by(wanted, ((name, "") for name in cameras))
+        if not (clips := [clip for clip in clips if clip.camera in meant]):
             raise UsageError(
                 f"The scan has no camera {wanted!r}; give --camera one of: {', '.join(cameras)}."
             )

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from oddframe.errors import FootageError, UsageError
 from oddframe.footage import s3
-from oddframe.footage.recorders.doubles import copies, substreams
+from oddframe.footage.recorders.doubles import copies, covered, server_copies
+from oddframe.footage.recorders.layouts import OWN_PATTERN
 from oddframe.footage.recorders.naming import as_text, merge_guesses, name_cameras, of_camera
-from oddframe.footage.recorders.timing import Timing
-from oddframe.footage.recorders.walking import Found, Walker
+from oddframe.footage.recorders.timing import UNSET, Timing, settle_date_order
+from oddframe.footage.recorders.walking import DERIVED, SERVERS_OWN, Found, Walker
 from oddframe.footage.selection import Selection
 from oddframe.progress import SILENT, Progress
 
@@ -28,6 +29,21 @@ class Clip:
     start_from: str = ""  # "path", "name", "metadata" or "nowhere", and then the details in words
     unfinished: bool = False  # its name says that the recorder is still writing it
     init: Path | None = None  # a header that must be read before the file, which has none
+    length_s: float | None = None  # by its name
+    gapless: bool = False  # The files around it show that its timestamps leap ahead falsely.
+    pattern: str = ""  # the user's, by which its path was read
+    doubts: tuple[str, ...] = ()  # about its time, in sentences for its results
+
+
+@dataclass(frozen=True)
+class Tree:
+    clips: list[Clip]
+    skipped: dict[str, list[str]]  # the paths that are not among them, by the reason
+
+
+_COPY, _COVERED = "a copy", "other files cover its time"
+_NO_CLOCK, _NEVER_SET = "it has no clock time", "the camera's clock was not set"
+_TOLD = SERVERS_OWN, DERIVED, _COPY, _COVERED, _NO_CLOCK, _NEVER_SET
 
 
 def find_clips(
@@ -42,8 +58,68 @@ def find_clips(
     Within a tree that is natural order. A file that runs into the selected span is included.
     `as_one` expects one camera, and takes folders for several only on good evidence.
     """
-    selection = selection or Selection()
+    tree = read_tree(paths, selection or Selection(), progress, as_one)
+    for why, skipped in tree.skipped.items():
+        if why in _TOLD:
+            progress.note(f"Left out ({why}): {first_of(skipped)}.")
+    for doubt, clips in doubts_of(tree.clips).items():
+        progress.note(f"{first_of(clips)}: {doubt}")
+    return tree.clips
+
+
+def doubts_of(clips: Iterable[Clip]) -> dict[str, list[str]]:
+    """Each with the names of its clips."""
+    doubts: dict[str, list[str]] = {}
+    for clip in clips:
+        for doubt in clip.doubts:
+            doubts.setdefault(doubt, []).append(clip.name)
+    return doubts
+
+
+def read_tree(
+    paths: Iterable[str | Path], selection: Selection, progress: Progress, as_one: bool
+) -> Tree:
+    """As `find_clips`, with all that was left out."""
     walker = Walker(selection)
+    found, skipped = _walked(paths, walker), walker.skipped
+
+    def without(files: list[Found], unwanted: list[Found], why: str) -> list[Found]:
+        skipped[why] += [str(each.path) for each in unwanted]
+        return _without(files, unwanted)
+
+    if selection.pattern and not any(e.stamp and e.stamp.recorder == OWN_PATTERN for e in found):
+        raise UsageError(
+            f"--pattern {selection.pattern!r} fits no file; it must match the end of a path "
+            f"such as {found[0].path}, less the extension."
+        )
+    settle_date_order(found)
+    found = without(found, server_copies(found), _COPY)
+    name_cameras(found)
+    if selection.camera:
+        when = selection.span_in_words() if selection.has_span else ""
+        found = of_camera(found, selection.camera, walker.aliases, when)
+    elif as_one and (merged := merge_guesses(found)):
+        progress.note(f"Taken as one camera, since they never record at once: {first_of(merged)}.")
+    found = without(found, copies(found), _COPY)
+    timing = Timing(selection)
+    timed = timing.set_starts(found)
+    kept = timing.in_span(timed)
+    kept = without(kept, covered(kept), _COVERED)
+    unclocked = [each for each in timed if each.start is None]
+    if selection.has_span:
+        outside = [each for each in unclocked if not _may_be_in_span(each, selection)]
+        if len(outside) == len(found):
+            raise UsageError(_no_clock(min(outside, key=lambda each: each.path)))
+        unset = [each for each in outside if each.start_from == UNSET]
+        unclocked = without(unclocked, unset, _NEVER_SET)
+        unclocked = without(unclocked, _without(outside, unset), _NO_CLOCK)
+        if not kept and not unclocked:
+            raise FootageError(_nothing_recorded(timed, selection, outside))
+    clips = _named(kept + unclocked, selection.pattern)
+    return Tree(clips, {why: some for why, some in skipped.items() if some})
+
+
+def _walked(paths: Iterable[str | Path], walker: Walker) -> list[Found]:
     by_target: dict[str, Found] = {}
     s3.forget()
     for given in map(s3.located, paths):
@@ -61,15 +137,8 @@ def find_clips(
     if not by_target:
         raise FootageError("No footage was given; name a video file or a folder.")
     found = list(by_target.values())
-    name_cameras(found)
-    if selection.camera:
-        when = selection.span_in_words() if selection.has_span else ""
-        found = of_camera(found, selection.camera, walker.aliases, when)
-    elif as_one and (merged := merge_guesses(found)):
-        progress.note(f"Taken as one camera, since they never record at once: {_some(merged)}.")
-    if doubles := copies(found):
-        progress.note(f"Left out as a copy: {_some([each.path for each in doubles])}.")
-    return _named(_in_span(_without(found, doubles), selection, progress))
+    walker.find_headers(found)
+    return found
 
 
 def _without(found: list[Found], unwanted: list[Found]) -> list[Found]:
@@ -77,33 +146,29 @@ def _without(found: list[Found], unwanted: list[Found]) -> list[Found]:
     return [each for each in found if each not in left_out]
 
 
-def _some(names: Sequence[object]) -> str:
+def first_of(names: Sequence[object]) -> str:
     return f"{names[0]} and {len(names) - 1:,} more" if names[1:] else str(names[0])
 
 
-def _in_span(found: list[Found], selection: Selection, progress: Progress) -> list[Found]:
-    timing = Timing(selection)
-    timed = timing.set_starts(found)
-    kept = timing.in_span(_without(timed, substreams(timed)))
-    unclocked = [each for each in timed if each.start is None]
-    if not selection.has_span:
-        return kept + unclocked
-    # A folder that could not be listed, or a file from one of the span's days, may be wanted.
-    doubtful = [each for each in unclocked if each.unlisted or (each.stamp and each.stamp.day)]
-    left_out = sorted(each.path for each in _without(unclocked, doubtful))
-    if len(left_out) == len(found):
-        raise UsageError(
-            f"{left_out[0]} has no date and time in its path, name or metadata, so --since "
-            "and --until cannot apply; leave them out, or name it like 2026-11-01_22-00-00.mp4."
-        )
-    if left_out:
-        progress.note(f"Left out, having no clock time: {_some(left_out)}.")
-    if not kept and not doubtful:
-        raise FootageError(_nothing_recorded(timed, selection))
-    return kept + doubtful
+def _may_be_in_span(found: Found, selection: Selection) -> bool:
+    """A folder that could not be listed, or a file from one of the span's days, may be wanted."""
+    if found.start_from == UNSET and (written := found.header.written):
+        return (selection.since or written) <= written <= (selection.until or written)
+    return found.unlisted or bool(found.stamp and found.stamp.day)
 
 
-def _nothing_recorded(found: list[Found], selection: Selection) -> str:
+def _no_clock(found: Found) -> str:
+    if found.start_from == UNSET:
+        cause, remedy = "is dated by a clock that was not set", "give --clock-offset"
+    else:
+        cause = "has no date and time in its path, name or metadata"
+        remedy = "give --pattern, or name it like 2026-11-01_22-00-00.mp4"
+    return (
+        f"{found.path} {cause}, so --since and --until cannot apply; leave them out, or {remedy}."
+    )
+
+
+def _nothing_recorded(found: list[Found], selection: Selection, unclocked: list[Found]) -> str:
     edge = selection.since or selection.until
     starts = [each.start for each in found if each.start]
     nearest = ""
@@ -114,10 +179,11 @@ def _nothing_recorded(found: list[Found], selection: Selection) -> str:
     return (
         f"There is no footage{whose} {selection.span_in_words()}{nearest}; "
         "check the times and --timezone, and that the recorder is running."
+        + (f" Without a clock time: {first_of([e.path for e in unclocked])}." if unclocked else "")
     )
 
 
-def _named(found: list[Found]) -> list[Clip]:
+def _named(found: list[Found], pattern: str) -> list[Clip]:
     paths = [tuple(os.path.abspath(each.path).split(os.sep)) for each in found]
     bare = [
         path if each.is_folder else (*path[:-1], os.path.splitext(path[-1])[0])
@@ -132,9 +198,21 @@ def _named(found: list[Found]) -> list[Clip]:
         uses = Counter(names)
         short = [i for i, name in enumerate(names) if uses[name] > 1 and depths[i] < len(parts[i])]
         if not short:
-            return [
-                Clip(name, f.path, f.camera, f.start, f.start_from, f.unfinished, f.init)
-                for name, f in zip(names, found, strict=True)
-            ]
+            return [_clip(name, each, pattern) for name, each in zip(names, found, strict=True)]
         for i in short:
             depths[i] += 1
+
+
+def _clip(name: str, found: Found, pattern: str) -> Clip:
+    return Clip(
+        name,
+        found.path,
+        found.camera,
+        found.start,
+        found.start_from,
+        found.unfinished,
+        found.init,
+        length_s=found.stamp.length_s if found.stamp else None,
+        pattern=pattern,
+        doubts=tuple(found.doubts),
+    )

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+GAPLESS = "repaired timestamps"  # what `timed_by` says where they leapt ahead
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -22,12 +24,13 @@ class Coverage:
     pixel_aspect: float = 1.0
     frames: int = 0  # source frames, counting damaged ones and those between analysed frames
     seconds: float = 0.0  # where the last frame ends
-    timed_by: str = "timestamps"  # or "coded rate", "given rate", "assumed rate"
+    timed_by: str = "timestamps"  # or GAPLESS, "names", "coded rate", "given rate", "assumed rate"
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # worth telling, but nothing was lost
     ended: bool = False  # Reading reached the clip's end.
     gaps: list[tuple[float, float]] = field(default_factory=list)  # nothing was recorded
     undecoded: list[tuple[float, float]] = field(default_factory=list)  # still, by `--quick`
+    pattern: str = ""  # the user's, if it gave a folder's pictures their times
 
     @property
     def fps(self) -> float:
@@ -35,9 +38,10 @@ class Coverage:
 
     @property
     def covered_seconds(self) -> float:
-        lost = sum(
-            max(0.0, min(p.end, self.seconds) - p.start)
-            for p in self.problems
-            if p.start is not None and p.end is not None
-        )
-        return max(0.0, self.seconds - lost)
+        """What was recorded and could be read."""
+        lost = [(p.start, p.end) for p in self.problems if p.start is not None and p.end]
+        covered = reached = 0.0
+        for start, end in sorted([*lost, *self.gaps, (self.seconds, self.seconds)]):
+            covered += max(0.0, min(start, self.seconds) - reached)
+            reached = max(reached, end)
+        return covered

@@ -6,6 +6,7 @@ from contextlib import closing
 from datetime import datetime
 
 import av
+import numpy as np
 
 from oddframe.arrays import Flags
 from oddframe.errors import FootageError, UsageError
@@ -23,6 +24,8 @@ from oddframe.footage.s3 import is_folder
 __all__ = ["Probe", "Reader", "probe", "recorded_spans"]
 
 _MOST_NOTES = 20
+_LEAST_CONTRAST = 8  # grey levels
+_REPAIRED = "Many frames were stamped at once, so their times were repaired from the frame rate."
 
 
 def probe(clip: Clip, fps: float | None = None) -> Probe:
@@ -88,6 +91,7 @@ class Reader:
         found = source.probe
         coverage.width, coverage.height = found.width, found.height
         coverage.pixel_aspect, coverage.timed_by = found.pixel_aspect, found.timed_by
+        coverage.pattern = self.clip.pattern if found.timed_by == "names" else ""
         coverage.notes += source.notes
         try:
             with closing(source.read(spans, self.geometry, coverage, self._offset_s)) as shown:
@@ -104,7 +108,7 @@ class Reader:
         losses = _Losses(coverage)
         span: float | None = None
         size: tuple[int, int] | None = None
-        broken = False
+        broken, flat = False, True
         for tick, picture, source_size, fault in source:
             start = spans.start_of(tick.seconds)
             if start != span:
@@ -115,6 +119,8 @@ class Reader:
                 losses.open(DAMAGED, min(coverage.seconds, tick.seconds))
             if tick.jump:
                 self._note_jump(tick)
+            if tick.repaired and _REPAIRED not in coverage.notes:
+                coverage.notes.append(_REPAIRED)
             if fault:
                 losses.open(fault, tick.seconds)
             elif losses.cause:
@@ -127,12 +133,15 @@ class Reader:
                 broken = True
                 width, height = source_size
                 self._note(f"The picture changes to {width} x {height} at {tick.seconds:.1f} s.")
+            flat = flat and int(np.ptp(picture[::4, ::4, 1])) < _LEAST_CONTRAST
             hour = self._hour(tick.seconds)
             yield Frame(
                 picture, tick.number, tick.seconds, broken, hour=hour, source_size=source_size
             )
             broken, size = False, source_size
         losses.close(coverage.seconds)
+        if flat and size and coverage.ended:
+            coverage.notes.append("The picture is almost of one tone, so little can show in it.")
 
     def _hour(self, seconds: float) -> float | None:
         if (start := self.clip.start) is None:
@@ -143,9 +152,9 @@ class Reader:
         if tick.jump == "restart":
             self._note(f"The timestamps start again at {tick.seconds:.1f} s; counting goes on.")
         else:
-            self.coverage.gaps.append((self.coverage.seconds, tick.seconds))
-            gap = f"{self.coverage.seconds:.1f} s to {tick.seconds:.1f} s"
-            self._note(f"Nothing was recorded from {gap}.")
+            start = round(tick.seconds - tick.gap_s, 6)
+            self.coverage.gaps.append((start, tick.seconds))
+            self._note(f"Nothing was recorded from {start:.1f} s to {tick.seconds:.1f} s.")
 
     def _note(self, message: str) -> None:
         notes = self.coverage.notes
@@ -178,5 +187,5 @@ def _open(clip: Clip, fps: float | None, threads: int) -> Source:
     if fps is not None and not 0 < fps < math.inf:
         raise UsageError(f"The frame rate is given as {fps}; give a number above 0.")
     if is_folder(clip.path):
-        return FrameFolder(clip.path, fps)
-    return VideoFile(clip.path, fps, threads, clip.init)
+        return FrameFolder(clip.path, fps, clip.pattern, clip.start.tzinfo if clip.start else None)
+    return VideoFile(clip.path, fps, threads, clip.init, clip.gapless)

@@ -6,6 +6,7 @@ from typing import Self
 
 from oddframe.errors import UsageError
 from oddframe.footage.clock import parse_length, parse_moment, parse_zone
+from oddframe.footage.recorders.patterns import compiled
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Selection:
     until: datetime | None = None  # exclusive
     zone: tzinfo = field(default_factory=lambda: parse_zone(None))  # where the cameras are
     clock_offset: timedelta = timedelta()  # added to the recorder's times
+    pattern: str = ""  # how paths give the camera and the time, where no layout is known
 
     @classmethod
     def parse(
@@ -24,6 +26,7 @@ class Selection:
         until: str | datetime | None = None,
         timezone: str | tzinfo | None = None,
         clock_offset: str | timedelta | None = None,
+        pattern: str | None = None,
         *,
         now: datetime | None = None,
     ) -> Self:
@@ -41,7 +44,10 @@ class Selection:
                 f"--until {until} is not after --since {since}; a day stands for its first "
                 "moment, so give --until the day after the last one that you want."
             )
-        return cls((camera or "").strip() or None, start, end, zone, clock_offset or timedelta())
+        if pattern := (pattern or "").strip():
+            compiled(pattern)
+        camera = (camera or "").strip() or None
+        return cls(camera, start, end, zone, clock_offset or timedelta(), pattern or "")
 
     @property
     def has_span(self) -> bool:

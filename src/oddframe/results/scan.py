@@ -15,7 +15,7 @@ from oddframe.detection.readings import Readings, end_to_end
 from oddframe.errors import UsageError
 from oddframe.footage.clips import Clip
 from oddframe.footage.clock import fixed, later
-from oddframe.footage.coverage import Coverage
+from oddframe.footage.coverage import GAPLESS, Coverage
 from oddframe.footage.recorders.recordings import Part, Recording
 from oddframe.results.bundles import Bundle, Rows
 from oddframe.results.ids import new_id
@@ -71,7 +71,9 @@ class ScannedClip:
 
     @property
     def source(self) -> Clip:
-        return Clip(self.name, self.path, self.camera, self.start, self.start_from, init=self.init)
+        place = self.name, self.path, self.camera, self.start, self.start_from
+        gapless = self.coverage.timed_by == GAPLESS
+        return Clip(*place, init=self.init, gapless=gapless, pattern=self.coverage.pattern)
 
     @property
     def part(self) -> Part:

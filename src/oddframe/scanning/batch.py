@@ -211,3 +211,4 @@ def _add_notes(coverage: Coverage, part: Part, rate: float) -> None:
             f"The footage has {coverage.fps:.2g} frames a second and the model learned at "
             f"{rate:.2g}, so motion is judged poorly; learn from footage like this."
         )
+    coverage.notes += part.clip.doubts

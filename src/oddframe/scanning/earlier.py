@@ -12,7 +12,7 @@ from oddframe.detection.findings import Notice
 from oddframe.footage.clips import Clip
 from oddframe.footage.coverage import Problem
 from oddframe.footage.recorders.recordings import Recording
-from oddframe.footage.s3 import S3Path, exists
+from oddframe.footage.s3 import S3Path, exists, is_folder
 from oddframe.footage.selection import Selection
 from oddframe.progress import Progress
 from oddframe.results.scan import Scan, ScannedClip
@@ -74,6 +74,18 @@ class Earlier:
             else:
                 then, now = (fingerprint(m, clip.camera) for m in (self._scan.model, model))
                 clip.outdated |= not cache_keys or then != now
+        for clip in self._misread():
+            clip.outdated = True
+
+    def _misread(self) -> Iterator[ScannedClip]:
+        """Those judged as one recording with another camera's, or at a rate that was assumed."""
+        now = {clip.name: clip for clip in self.clips}
+        for clips in _by_recording([old for old in self._clips.values() if old.name in now]):
+            if len({now[old.name].camera for old in clips}) > 1:
+                yield from clips
+            else:
+                untimed = (old for old in clips if not old.start and now[old.name].length_s)
+                yield from (old for old in untimed if is_folder(old.path))
 
     def unlisted(self, roots: Sequence[Path]) -> list[ScannedClip]:
         """Notes which of the others are gone, and gives those that are still under the roots."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -25,7 +26,7 @@ def paired(clips: Sequence[Clip], earlier: Sequence[ScannedClip]) -> dict[str, S
             by_sign[_sign(old.source)].append(old)
 
     def unchanged(clip: Clip) -> Iterator[ScannedClip]:
-        return (old for old in by_path[clip.path.absolute()] if is_unchanged(clip, old.cache_key))
+        return (old for old in by_path[clip.path.absolute()] if _is_very_file(old, clip))
 
     def copied(clip: Clip) -> Iterator[ScannedClip]:
         if any(by_content) and (content := content_of(clip)):
@@ -49,7 +50,7 @@ def paired(clips: Sequence[Clip], earlier: Sequence[ScannedClip]) -> dict[str, S
 
 def is_same_footage(old: ScannedClip, new: ScannedClip) -> bool:
     """Also where one is only the start of the other. A doubt is a no, which keeps both."""
-    if old.content == new.content != "" or is_unchanged(new.source, old.cache_key):
+    if old.content == new.content != "" or _is_very_file(old, new.source):
         return True
     if not old.content and old.start and _sign(old.source) == _sign(new.source):
         return old.coverage.frames == new.coverage.frames or _begin_alike(old, new)
@@ -67,6 +68,11 @@ def free_name(clip: Clip, taken: Container[str]) -> str:
 
 def numbered_name(name: str, taken: Container[str]) -> str:
     return next(free for n in count(1) if (free := f"{name} ({n})") not in taken)
+
+
+def _is_very_file(old: ScannedClip, clip: Clip) -> bool:
+    """Even if its name is now read as another time."""
+    return is_unchanged(replace(clip, start=old.start), old.cache_key)
 
 
 def _sign(clip: Clip) -> object:

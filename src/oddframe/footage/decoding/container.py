@@ -15,6 +15,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from oddframe.errors import FootageError
+from oddframe.footage.decoding.crowding import SHORTEST_STEP_S
 from oddframe.footage.decoding.scaling import DECODER_LIMIT, check_size
 from oddframe.footage.listing import is_picture
 from oddframe.footage.s3 import S3Path
@@ -25,6 +26,8 @@ _UNTIMED = {"h264", "hevc", "m4v", "mpegvideo", "obu", "mjpeg", "mpjpeg", "jpeg_
 _TIMED = "mov,matroska,avi,mpegts,mpeg,dhav,flv,live_flv,asf,ogg,mxf,nut,ivf,gif,yuv4mpegpipe"
 # FFmpeg reports this for a raw stream that names no rate. No camera has it.
 _NO_RATE = Fraction(1009, 137)
+_NO_COUNT = 2**30  # of frames, in an AVI file that was written to a pipe
+_INDEX_SAMPLES = 32
 _TS_SYNC = b"G"
 _BOXES = b"ftyp moov mdat moof mfra sidx styp free skip wide uuid meta udta emsg prft ssix".split()
 _OPTIONS = {
@@ -92,9 +95,20 @@ def stated_duration(container: InputContainer, stream: av.VideoStream) -> float:
     """0 where the header gives none, or has no timestamps to tell it by."""
     if not has_timestamps(container):
         return 0.0
+    if container.format.name == "avi" and 0 < stream.frames < _NO_COUNT and stream.time_base:
+        # For a file that is cut off, FFmpeg's duration is of the part that is there.
+        return float(stream.frames * stream.time_base)
     if stream.duration and stream.time_base:
         return max(0.0, float(stream.duration * stream.time_base))
     return max(0.0, (container.duration or 0) / av.time_base)
+
+
+def has_crowded_index(stream: av.VideoStream) -> bool:
+    """Whether some of its frames were stamped all at once, so that its duration may be short."""
+    entries, unit = stream.index_entries, float(stream.time_base or 0)
+    places = range(0, len(entries) - 2, max(1, len(entries) // _INDEX_SAMPLES))
+    steps = ((entries[n + 2].timestamp - entries[n].timestamp) * unit / 2 for n in places)
+    return any(step < SHORTEST_STEP_S for step in steps)
 
 
 def coded_rate(stream: av.VideoStream) -> float | None:

@@ -18,7 +18,7 @@ from oddframe.footage.decoding.container import (
     stated_duration,
 )
 from oddframe.footage.decoding.packets import coded_frames, has_blank_sector
-from oddframe.footage.decoding.scaling import DECODER_LIMIT, Orientation, check_size
+from oddframe.footage.decoding.scaling import DECODER_LIMIT, Orientation, check_size, is_stretched
 from oddframe.footage.decoding.source import Probe
 from oddframe.footage.decoding.timeline import Coded, measured_rate
 
@@ -36,6 +36,7 @@ class Inspection:
     in_order: bool  # Which frame is shown when is known before decoding.
     by_field: bool  # A packet holds half an interlaced frame.
     blanks_are_damage: bool
+    stretched: bool  # Its values are raw counts, whose range is stretched.
 
 
 def inspect(path: Path, fps: float | None, init: Path | None = None) -> Inspection:
@@ -79,6 +80,7 @@ def inspect(path: Path, fps: float | None, init: Path | None = None) -> Inspecti
             in_order=not context.has_b_frames or (has_pts and _reorders(head)),
             by_field=by_field,
             blanks_are_damage=context.name in ("h264", "hevc") and not pads,
+            stretched=is_stretched(first),
         )
 
 

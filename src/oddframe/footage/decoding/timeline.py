@@ -9,14 +9,17 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 from statistics import median
 from typing import Any, Literal, NamedTuple
+
+from oddframe.footage.decoding.crowding import SHORTEST_STEP_S, Spreader, apart_from_crowds
 
 REORDER_DEPTH = 16  # the most frames that H.264 and H.265 can hold back
 
 _JUMP_S = 0.5  # Less than this is a stutter, at any frame rate.
 _JUMP_STEPS = 3
+_LEAST_STEPS = 5  # to tell a rate by
 _WILD_S = 10.0
 _MOST_LOST_FRAMES = 1_000_000  # A damaged timestamp can claim years.
 # How early a frame may be for its slot, in source frames. It is just under a half, and no simple
@@ -32,6 +35,8 @@ class Tick(NamedTuple):
     taken: bool
     jump: Literal["gap", "restart"] | None = None
     lost: int = 0  # frames just before this one that are missing from a damaged file
+    gap_s: float = 0.0  # for how long nothing was recorded just before it
+    repaired: bool = False  # Its timestamp was not believed.
 
 
 UNSHOWN = Tick(-1, -math.inf, taken=False)
@@ -82,12 +87,15 @@ class Selector:
 class Timeline:
     """Turns timestamps into ticks. `step` is the usual time between frames.
 
-    Frames are taken as if the recording had been running for `offset_s` before the first.
+    Frames are taken as if the recording had been running for `offset_s` before the first. In a
+    `gapless` one, timestamps that leap ahead are wrong.
     """
 
-    def __init__(self, step: float, rate: float, offset_s: float = 0.0) -> None:
+    def __init__(
+        self, step: float, rate: float, offset_s: float = 0.0, gapless: bool = False
+    ) -> None:
         self.frames = 0
-        self._step, self._offset_s = step, offset_s
+        self._step, self._offset_s, self._gapless = step, offset_s, gapless
         self._selector = Selector(rate)
         for before in range(min(16, round(offset_s / step)), 0, -1):
             self._selector.takes(offset_s - before * step)
@@ -100,10 +108,10 @@ class Timeline:
         """Where the latest frame ends."""
         return round(self._last + (median(self._steps) or self._step), 6) if self.frames else 0.0
 
-    def tick(self, stamp: float, near_damage: bool = False) -> Tick:
+    def tick(self, stamp: float, near_damage: bool = False, repaired: bool = False) -> Tick:
         """The next frame in presentation order."""
         jump: Literal["gap", "restart"] | None = None
-        lost = 0
+        lost, gap_s = 0, 0.0
         if not self.frames:
             self._origin = stamp
         else:
@@ -113,13 +121,16 @@ class Timeline:
             elif near_damage and step > 1.5 * self._usual_step():
                 lost = min(round(step / self._usual_step()) - 1, _MOST_LOST_FRAMES)
             elif step > _JUMP_S and step > _JUMP_STEPS * median(self._steps):
-                jump = "gap"
+                if self._gapless:
+                    self._origin = stamp - self.seconds
+                else:
+                    jump, gap_s = "gap", step - self._step
             seconds = max(self._last, round(stamp - self._origin, 6))
             self._steps.append((seconds - self._last) / (lost + 1))
             self._last = seconds
         self.frames += lost + 1
         taken = self._selector.takes(self._offset_s + self._last, jump == "gap" or lost > 0)
-        return Tick(self.frames - 1, self._last, taken, jump, lost)
+        return Tick(self.frames - 1, self._last, taken, jump, lost, gap_s, repaired)
 
     def place(self, frames: Iterable[Coded], in_order: bool) -> Iterator[Coded]:
         """Give a tick to each frame, and pass them on in decode order, a little later.
@@ -132,10 +143,16 @@ class Timeline:
         stamps: list[tuple[float, int, Coded]] = []
         last_dts, suspect_until = -math.inf, -1
 
+        spreader = Spreader[tuple[Coded, bool]](self._step)
+
+        def give_ticks(timed: Iterable[tuple[float, tuple[Coded, bool], bool]]) -> None:
+            for stamp, (owner, near_damage), repaired in timed:
+                owner.tick = self.tick(stamp, near_damage, repaired)
+
         def place_earliest() -> None:
             stamp, _, frame = heapq.heappop(stamps)
             owner = frame if in_order else unplaced.popleft()
-            owner.tick = self.tick(stamp, position <= suspect_until)
+            give_ticks(spreader.push(stamp, (owner, position <= suspect_until)))
 
         for position, (frame, stamp) in enumerate(_stamped(frames, self._step)):
             if frame.damaged or frame.after_loss:
@@ -153,21 +170,30 @@ class Timeline:
                 unplaced.append(frame)
             if len(stamps) > REORDER_DEPTH:
                 place_earliest()
-            if len(waiting) > 8 * REORDER_DEPTH:  # A timestamp far in the future holds up the rest.
+            # A timestamp far in the future holds up the rest.
+            if len(waiting) > 8 * REORDER_DEPTH + len(spreader.held):
                 stamps[:] = sorted(
-                    (self._origin + self._last, n, f) if f is waiting[0] else (s, n, f)
+                    (spreader.held[-1][0], n, f) if f is waiting[0] else (s, n, f)
                     for s, n, f in stamps
                 )
             while waiting and (waiting[0].tick is not UNSHOWN or waiting[0].hidden):
                 yield waiting.popleft()
         while stamps:
             place_earliest()
+        give_ticks(spreader.flush())
         yield from waiting
 
     def _usual_step(self) -> float:
         recent = median(self._steps)
         # The nominal step is the more exact, unless the rate has changed.
         return recent if recent > 0 and abs(recent / self._step - 1) > 0.2 else self._step
+
+
+def between_gaps(times: Sequence[float], step: float) -> list[tuple[float, float]]:
+    """The start and end of each run of frames, from their sorted times."""
+    gaps = [n for n in range(1, len(times)) if times[n] - times[n - 1] > max(2, 5 * step)]
+    edges = pairwise([0, *gaps, len(times)]) if times else ()
+    return [(times[first], times[stop - 1] + step) for first, stop in edges]
 
 
 def measured_rate(stamps: Sequence[float | None]) -> float | None:
@@ -177,11 +203,12 @@ def measured_rate(stamps: Sequence[float | None]) -> float | None:
     if not runs:
         return None
     usual_s = median(seconds / count for count, seconds in runs)
-    steady = [(count, seconds) for count, seconds in runs if seconds < 1.75 * usual_s * count]
-    if len(steady) >= 0.95 * len(runs):  # The few others are lost frames.
-        runs = steady
-    longest = max(_JUMP_S, _JUMP_STEPS * usual_s)
-    runs = [(count, seconds) for count, seconds in runs if -_JUMP_S < seconds <= longest * count]
+    clear = list(compress(runs, apart_from_crowds([seconds / count for count, seconds in runs])))
+    if usual_s < SHORTEST_STEP_S and len(clear) < _LEAST_STEPS:  # It comes in bursts, or at once.
+        ends = [n for n, (_, seconds) in enumerate(runs, 1) if seconds >= SHORTEST_STEP_S]
+        runs = runs[: max(ends, default=0)]
+    else:
+        runs = _steady(clear if len(clear) >= _LEAST_STEPS else runs)
     total_s = sum(seconds for _, seconds in runs)
     if total_s <= 0:
         return None
@@ -189,6 +216,15 @@ def measured_rate(stamps: Sequence[float | None]) -> float | None:
     usual = [round(rate * 2) / 2, 24 / 1.001, 30 / 1.001, 60 / 1.001]
     nearest = min(usual, key=lambda candidate: abs(candidate - rate))
     return nearest if abs(nearest - rate) < 0.005 * rate else rate
+
+
+def _steady(runs: list[tuple[int, float]]) -> list[tuple[int, float]]:
+    usual_s = median(seconds / count for count, seconds in runs)
+    steady = [(count, seconds) for count, seconds in runs if seconds < 1.75 * usual_s * count]
+    if len(steady) >= 0.95 * len(runs):  # The few others are lost frames.
+        runs = steady
+    longest = max(_JUMP_S, _JUMP_STEPS * usual_s)
+    return [(count, seconds) for count, seconds in runs if -_JUMP_S < seconds <= longest * count]
 
 
 def _stamped(frames: Iterable[Coded], step: float) -> Iterator[tuple[Coded, float]]:

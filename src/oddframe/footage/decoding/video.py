@@ -3,35 +3,43 @@
 import math
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import pairwise
+from dataclasses import replace
 from pathlib import Path
 
 import av
 from av.container import InputContainer
 
 from oddframe.errors import FootageError
-from oddframe.footage.coverage import Coverage, Problem
+from oddframe.footage.coverage import GAPLESS, Coverage, Problem
 from oddframe.footage.decoding.container import is_cut_off, open_video
 from oddframe.footage.decoding.decoder import Decoder, Trouble
 from oddframe.footage.decoding.inspection import inspect
 from oddframe.footage.decoding.packets import coded_frames, has_blank_sector
-from oddframe.footage.decoding.scaling import Scaler
+from oddframe.footage.decoding.scaling import STRETCHED, Scaler
 from oddframe.footage.decoding.source import Shown, Spans
-from oddframe.footage.decoding.timeline import REORDER_DEPTH, Coded, Timeline
+from oddframe.footage.decoding.timeline import REORDER_DEPTH, Coded, Timeline, between_gaps
 from oddframe.footage.frame import Geometry
 
 _MOST_BACKLOG_BYTES = 32_000_000
 
 
 class VideoFile:
-    def __init__(self, path: Path, fps: float | None, threads: int, init: Path | None) -> None:
-        self._path, self._threads, self._init = path, threads, init
+    def __init__(
+        self, path: Path, fps: float | None, threads: int, init: Path | None, gapless: bool = False
+    ) -> None:
+        self._path, self._threads, self._init, self._gapless = path, threads, init, gapless
         try:
             self._video = inspect(path, fps, init)
         except av.FFmpegError as error:
             raise FootageError(f"Cannot read {path} ({error.strerror}); copy it again.") from error
         self.probe, self.orientation = self._video.probe, self._video.orientation
-        self.notes: list[str] = []
+        self.notes = [STRETCHED] * self._video.stretched
+        if gapless:
+            self.probe = replace(self.probe, timed_by=GAPLESS)
+            self.notes.append(
+                "The timestamps leap past the time at which the file must end, so they were "
+                "repaired: it is taken to have no gaps."
+            )
         if self.probe.timed_by in ("coded rate", "assumed rate"):
             self.notes.append(
                 f"The video has no timestamps, so it is timed by the {self.probe.timed_by} of "
@@ -60,21 +68,19 @@ class VideoFile:
             stated = self.probe.duration_s or 0.0
             if stated and abs(stream.frames * step - stated) < 0.02 * stated:
                 return [(0.0, stated)]
-            timeline = Timeline(step, self.probe.fps)
+            timeline = Timeline(step, self.probe.fps, gapless=self._gapless)
             frames = timeline.place(
                 self._demux(container, stream), video.in_order and video.has_pts
             )
             times = sorted(frame.tick.seconds for frame in frames if frame.tick.number >= 0)
-        gaps = [n for n in range(1, len(times)) if times[n] - times[n - 1] > max(2, 5 * step)]
-        edges = pairwise([0, *gaps, len(times)]) if times else ()
-        return [(times[first], times[stop - 1] + step) for first, stop in edges]
+        return between_gaps(times, step)
 
     @contextmanager
     def coded(
         self, rate: float, offset_s: float
     ) -> Iterator[tuple[av.VideoCodecContext, Iterator[Coded]]]:
         """The frames with their ticks, not decoded, and what can decode them."""
-        video, timeline = self._video, Timeline(1 / self.probe.fps, rate, offset_s)
+        video, timeline = self._video, Timeline(1 / self.probe.fps, rate, offset_s, self._gapless)
         with open_video(self._path, self._init) as (container, stream):
             frames = self._demux(container, stream)
             yield stream.codec_context, timeline.place(frames, video.in_order and video.has_pts)
@@ -84,7 +90,7 @@ class VideoFile:
     ) -> Iterator[Shown]:
         """Demux from the start, which numbers the frames, and decode what the spans need."""
         video, step = self._video, 1 / self.probe.fps
-        timeline = Timeline(step, geometry.rate, offset_s)
+        timeline = Timeline(step, geometry.rate, offset_s, self._gapless)
         with open_video(self._path, self._init) as (container, stream):
             decoder = Decoder(
                 stream.codec_context,
@@ -111,7 +117,7 @@ class VideoFile:
 
     def _demux(self, container: InputContainer, stream: av.VideoStream) -> Iterator[Coded]:
         """The frames, with only those timestamps that can be trusted."""
-        video, timed = self._video, self.probe.timed_by == "timestamps"
+        video, timed = self._video, self._video.probe.timed_by == "timestamps"
         self._stop = None
         try:
             for frame in coded_frames(container, stream, 1 / self.probe.fps, video.by_field):

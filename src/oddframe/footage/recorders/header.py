@@ -9,9 +9,7 @@ import av
 
 from oddframe.errors import FootageError
 from oddframe.footage.decoding.container import open_video, stated_duration
-
-# A clock that was never set starts in 1904, 1970, 1980, 2000 or 2001.
-_EARLIEST = datetime(2002, 1, 1, tzinfo=UTC)
+from oddframe.footage.recorders.times import is_unset
 
 
 @dataclass(frozen=True)
@@ -43,6 +41,7 @@ def read_header(path: Path, init: Path | None) -> Header:
 def _likely(text: str) -> datetime | None:
     with suppress(ValueError):
         created = datetime.fromisoformat(text)
-        if _EARLIEST < created.replace(tzinfo=UTC) < datetime.now(UTC) + timedelta(days=366):
+        latest = datetime.now(UTC) + timedelta(days=366)
+        if not is_unset(created) and created.replace(tzinfo=UTC) < latest:
             return created
     return None

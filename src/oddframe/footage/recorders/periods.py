@@ -2,17 +2,20 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from oddframe.footage.recorders.layouts import FRIGATE, Stamp
+from oddframe.footage.recorders.times import is_unset
 from oddframe.footage.selection import Selection
 
 LONGEST_FILE_S = 86400.0
 _USUAL_LONGEST_S = 7200.0
 _HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
+_WEEK, _YEAR = 7 * _DAY, 300 * _DAY
 _DATED = [
-    re.compile(r"/((?:19|20)\d\d)(?:[-_./]?(\d\d)(?:[-_./]?(\d\d)(?:[-_./T ]?(\d\d))?)?)?$"),
+    re.compile(r"/((?:19|20|21)\d\d)(?:[-_./]?(\d\d)(?:[-_./]?(\d\d)(?:[-_./T ]?(\d\d))?)?)?$"),
     re.compile(r"/(\d\d)/(\d\d)/(\d\d)(?:/(\d\d))?$"),  # ZoneMinder's
 ]
 
@@ -33,6 +36,19 @@ class Period:
         if stamp.time.tzinfo:
             faces = [stamp.time.astimezone(own).replace(tzinfo=None) for own in (UTC, zone)]
         return any(self.start <= face < self.end for face in faces)
+
+    def may_be_unset(self, others: Iterable["Period"], clock_offset: timedelta) -> bool:
+        """Whether its files may be of any time, from a camera that restarted without a clock.
+
+        Some clocks start at the New Year before their firmware was made, far from all `others`.
+        """
+        if is_unset(self.start + clock_offset):
+            return True
+        new_year = (self.start + _DAY).timetuple().tm_yday <= 2
+        aparts = [other.start - self.end for other in others] if new_year else []
+        return any(apart > _YEAR for apart in aparts) and not any(
+            _WEEK < abs(apart) <= _YEAR for apart in aparts
+        )
 
     def distance_s(self, selection: Selection) -> float:
         """From the span, and below 0 within it."""

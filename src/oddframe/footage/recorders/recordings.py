@@ -18,10 +18,11 @@ from oddframe.footage import reader
 from oddframe.footage.clips import Clip
 from oddframe.footage.clock import later
 from oddframe.footage.decoding.source import Probe
-from oddframe.footage.recorders.seams import COARSE_S, length_of, repeated_seconds
+from oddframe.footage.recorders.seams import COARSE_S, leaps_past, length_of, repeated_seconds
 
 JOINED_WITHIN_S = 30.0
 
+_DOUBTED_S = 3.0  # Recorders cut at key frames, so names are a little off.
 _OPENED_AT_ONCE = 8  # Most of the time goes to waiting for a disk or a share.
 _SAMPLED = 300  # files of a camera, to see whether all are of one length
 _MAY_HAVE_GAPS_S = 240.0  # Shorter files of a recording are not searched for gaps.
@@ -150,10 +151,10 @@ def _measured(
     def measure(number: int) -> Part:
         clip = clips[number]
         if clip.name in known:
-            return Part(clip, known[clip.name].length)
-        spacing = spacings[number] if spacings[number] < math.inf else None
+            part = known[clip.name]
+            return Part(replace(clip, gapless=True) if part.clip.gapless else clip, part.length)
         try:
-            return Part(clip, length_of(clip, fps, spacing))
+            return _checked(clip, fps, spacings[number])
         except FootageError as error:
             return Part(clip, 0.0, problem=str(error))
 
@@ -167,7 +168,40 @@ def _measured(
                 for clip, spacing in zip(clips, spacings, strict=True)
             ]
     batches = [range(n, min(n + 16, len(clips))) for n in range(0, len(clips), 16)]
-    return [part for some in pool.map(lambda b: [*map(measure, b)], batches) for part in some]
+    parts = [part for some in pool.map(lambda b: [*map(measure, b)], batches) for part in some]
+    return [_if_all_fall_short(part, parts, spacings, n) for n, part in enumerate(parts)]
+
+
+def _if_all_fall_short(part: Part, parts: list[Part], spacings: list[float], number: int) -> Part:
+    """Like files at like intervals, with time between them, may be stamped at too high a rate."""
+    first = max(0, min(number - 1, len(parts) - 3))
+    lengths, apart = [p.length for p in parts[first : first + 3]], spacings[first : first + 2]
+    if len(lengths) < 3 or max(max(lengths) - min(lengths), max(apart) - min(apart)) > 1:
+        return part
+    if not max(1.1 * part.length, part.length + _DOUBTED_S) < apart[0] <= 6 * part.length:
+        return part
+    doubt = (
+        f"Files of {part.length:.0f} s begin every {apart[0]:.0f} s. If the recorder never paused, "
+        "it wrote too high a frame rate, and events were later than they seem."
+    )
+    return replace(part, clip=_doubted(part.clip, doubt))
+
+
+def _checked(clip: Clip, fps: float | None, spacing: float) -> Part:
+    """With its length, which is held against its own name and the next file's."""
+    until_next_s = spacing if spacing < math.inf else None
+    length = length_of(clip, fps, until_next_s)
+    if leaps_past(clip, fps, length, clip.length_s or spacing):
+        clip = replace(clip, gapless=True)
+        length = length_of(clip, fps, until_next_s)
+    if (named := clip.length_s) and abs(length - named) > max(_DOUBTED_S, named / 10):
+        doubt = f"Its name gives a length of {named:.0f} s, but it has {length:.1f} s."
+        clip = _doubted(clip, f"{doubt} The times of its events may be off by the difference.")
+    return Part(clip, length)
+
+
+def _doubted(clip: Clip, doubt: str) -> Clip:
+    return replace(clip, doubts=(*clip.doubts, doubt))
 
 
 def _runs(parts: list[Part], fps: float | None, known: Mapping[str, Part]) -> Iterator[list[Part]]:
@@ -175,6 +209,8 @@ def _runs(parts: list[Part], fps: float | None, known: Mapping[str, Part]) -> It
     for part in parts[1:]:
         before = run[-1]
         gap = _stamp(part.clip) - _stamp(before.clip) - before.length
+        if gap < -JOINED_WITHIN_S:
+            part = _overlapping(part, before, gap)
         if abs(gap) > JOINED_WITHIN_S:
             yield run
             run = [part]
@@ -186,8 +222,18 @@ def _runs(parts: list[Part], fps: float | None, known: Mapping[str, Part]) -> It
             repeated = repeated_seconds(before.clip, before.length, part.clip, -gap, fps)
         offset = round(before.end + (gap if gap >= COARSE_S else -repeated), 6)
         jumps = abs(gap) >= COARSE_S and not repeated
+        if jumps and -gap > max(_DOUBTED_S, before.length / 4):
+            part = _overlapping(part, before, gap)
         run.append(replace(part, offset=offset, repeated=repeated, jumps=jumps))
     yield run
+
+
+def _overlapping(part: Part, before: Part, gap: float) -> Part:
+    doubt = (
+        f"It begins {-gap:.0f} s before {before.clip.name} ends. Unless it repeats that file, one "
+        "of them has a wrong time or frame rate, or is of another camera."
+    )
+    return replace(part, clip=_doubted(part.clip, doubt))
 
 
 def _anchored(parts: list[Part], known: Mapping[str, Part]) -> Recording:

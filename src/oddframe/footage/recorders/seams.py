@@ -6,7 +6,7 @@ import numpy as np
 from oddframe.arrays import Array
 from oddframe.errors import FootageError
 from oddframe.footage.clips import Clip
-from oddframe.footage.decoding.container import open_video, stated_duration
+from oddframe.footage.decoding.container import has_crowded_index, open_video, stated_duration
 from oddframe.footage.frame import Geometry
 from oddframe.footage.reader import Reader, probe, recorded_spans
 from oddframe.footage.s3 import is_folder
@@ -22,19 +22,29 @@ _LEAST_FRAMES = 3
 
 def length_of(clip: Clip, fps: float | None, until_next_s: float | None) -> float:
     """From the header, unless the next file's name casts doubt on it. Raises FootageError."""
+    crowded = False
     if not is_folder(clip.path):
         try:
             with open_video(clip.path, clip.init, header_only=True) as (container, stream):
                 stated, indexed = stated_duration(container, stream), "mp4" in container.format.name
+                crowded = indexed and has_crowded_index(stream)
         except av.FFmpegError as error:
             raise FootageError(f"Cannot read {clip.path} ({error}); copy it again.") from error
         likely = indexed or until_next_s is None or abs(stated - until_next_s) < COARSE_S
-        if stated and likely and not clip.init:
+        if stated and likely and not (clip.init or crowded or clip.gapless):
             return stated
-    if until_next_s is None and not clip.init:
+    if until_next_s is None and not (clip.init or crowded or clip.gapless):
         return probe(clip, fps).duration_s or 0.0
     spans = recorded_spans(clip, fps)[1]
     return spans[-1][1] if spans else 0.0
+
+
+def leaps_past(clip: Clip, fps: float | None, length_s: float, room_s: float) -> bool:
+    """Whether it is only by its gaps that a file outlasts the time that it can have had."""
+    if length_s - room_s < 2 * COARSE_S or is_folder(clip.path):
+        return False
+    recorded_s = sum(end - start for start, end in recorded_spans(clip, fps)[1])
+    return recorded_s < room_s + 2 * COARSE_S and length_s - room_s > (length_s - recorded_s) / 2
 
 
 def repeated_seconds(

@@ -2,19 +2,28 @@
 
 import math
 from datetime import UTC, datetime, time, timedelta
-from functools import cache
 from itertools import pairwise
 
 from oddframe.footage.clock import later
-from oddframe.footage.recorders.header import Header, read_header
-from oddframe.footage.recorders.layouts import ZONEMINDER, Stamp
+from oddframe.footage.recorders.layouts import ZONEMINDER, Stamp, with_one_date_order
 from oddframe.footage.recorders.periods import LONGEST_FILE_S, Period
+from oddframe.footage.recorders.times import is_unset, seems_timed
 from oddframe.footage.recorders.walking import Found, grouped
 from oddframe.footage.selection import Selection
+
+UNSET = "nowhere: the camera's clock was not set"
 
 _COARSE_S = 30.0  # how far the time in a name may be from the truth
 _NEAR_S = 600.0
 _OVERLAPPING_FILES = 3
+
+
+def settle_date_order(found: list[Found]) -> None:
+    """Before cameras are named. A date that could still be either of two is not used."""
+    stamps = {each: each.stamp for each in found if each.stamp and each.stamp.readings}
+    for own in grouped(stamps, lambda each: stamps[each].home):
+        for each, stamp in zip(own, with_one_date_order([*map(stamps.get, own)]), strict=True):
+            each.stamp = None if stamp and stamp.guessed and not stamp.time else stamp
 
 
 class Timing:
@@ -22,7 +31,6 @@ class Timing:
 
     def __init__(self, selection: Selection) -> None:
         self._selection = selection
-        self._header = cache(_header)
 
     def set_starts(self, found: list[Found]) -> list[Found]:
         """Returns what is left once the plainly unwanted are left out."""
@@ -41,6 +49,11 @@ class Timing:
         unnamed = [each for each in found if each.start and not (each.stamp and each.stamp.time)]
         for own in grouped(unnamed, lambda each: each.camera or each.path.parent):
             self._drop_copy_times(own)
+        for own in grouped(named, lambda each: each.camera):
+            self._drop_unset_clocks(own)
+        clocked = {each.path.parent for each in named} if len(named) < len(found) else set()
+        for each in found:
+            each.doubts += _doubts(each, each.path.parent in clocked)
         return found
 
     def in_span(self, found: list[Found]) -> list[Found]:
@@ -59,10 +72,10 @@ class Timing:
 
     def _from(self, files: list[Found], since: float) -> list[Found]:
         inside = [each for each in files if each.start_s >= since]
-        before = [each for each in files if since - LONGEST_FILE_S < each.start_s < since]
+        before = [each for each in files if since - _longest_s(each) < each.start_s < since]
         covered = bool(inside) and inside[0].start_s == since
         for each in reversed(before[-_OVERLAPPING_FILES:]):
-            if (length_s := self._length(each)) is None:
+            if (length_s := each.length_s) is None:
                 # Unreadable, or still growing: it may hold the span's start.
                 reaches = not covered and since - each.start_s < 3600
             else:
@@ -76,6 +89,9 @@ class Timing:
         """Saves opening the files of other days."""
         selection = self._selection
         if stamp is None or not selection.has_span:
+            return False
+        dated = datetime.combine(stamp.day, time()) if stamp.day else stamp.time
+        if dated and is_unset(dated + selection.clock_offset):
             return False
         if stamp.day:
             midnight = datetime.combine(stamp.day, time())
@@ -95,7 +111,7 @@ class Timing:
             found.start_from += "; summer time skips that hour, so it is taken as winter time"
 
     def _from_file(self, found: Found) -> None:
-        header, stamp = self._header(found), found.stamp
+        header, stamp = found.header, found.stamp
         created = header.created
         choices = [(created, "metadata (creation_time)")]
         if stamp and stamp.day:
@@ -117,7 +133,7 @@ class Timing:
             found.start_from = "nowhere: the path has only the day, and no metadata falls on it"
 
     def _count_back(self, found: Found) -> None:
-        if found.start and (length_s := self._length(found)):
+        if found.start and (length_s := found.length_s):
             found.start = later(found.start, -length_s)
             found.start_from += ", which gives the end, less the file's length"
         else:
@@ -128,11 +144,29 @@ class Timing:
         pairs = list(pairwise(sorted(files, key=lambda each: each.start_s)))
         clashes = 0
         for first, second in pairs:
-            length_s = self._length(first) or 0.0
+            length_s = first.length_s or 0.0
             clashes += second.start_s - first.start_s <= length_s / 2
         if 2 * clashes >= len(pairs) > 0:
             for each in files:
                 each.start, each.start_from = None, "nowhere: its metadata has the time of a copy"
+
+    def _drop_unset_clocks(self, files: list[Found]) -> None:
+        """A clock that was never set still orders its own files, but cannot be put among others."""
+        starts = {each: each.start.replace(tzinfo=None) for each in files if each.start}
+        days = {datetime.combine(start, time()) for start in starts.values()}
+        periods = [Period(day, day + timedelta(days=1)) for day in days]
+        unset = {day.start.date() for day in periods if day.may_be_unset(periods, timedelta())}
+        since, until = self._selection.since, self._selection.until
+        asked_for = any(
+            edge and edge.year in {day.year for day in unset} for edge in (since, until)
+        )
+        if (len(unset) == len(days) and not self._selection.has_span) or asked_for:
+            for each in [each for each in files if starts[each].date() in unset]:
+                each.start_from += "; the camera's clock seems not to have been set"
+            return
+        for each in files:
+            if starts[each].date() in unset:
+                each.start, each.start_from = None, UNSET
 
     def _settle_repeated_hours(self, files: list[Found]) -> None:
         """When summer time ends, a local name stands for either of two moments."""
@@ -147,12 +181,12 @@ class Timing:
             face = each.start_s
             if position and face - ends[0] > LONGEST_FILE_S:
                 previous = files[position - 1]
-                ends[0] = previous.start_s + (self._length(previous) or 0.0)
+                ends[0] = previous.start_s + (previous.length_s or 0.0)
             chosen, evidence = self._told_pass(each, each.stamp, passes)
             if chosen is None:
                 following = files[position + 1].start_s if position + 1 < len(files) else math.inf
-                chosen, evidence = _fitting_pass(face, self._length(each) or 0.0, following, ends)
-            ends[chosen] = face + (self._length(each) or 0.0)
+                chosen, evidence = _fitting_pass(face, each.length_s or 0.0, following, ends)
+            ends[chosen] = face + (each.length_s or 0.0)
             each.start = passes[chosen]
             which = ("first", "second")[chosen]
             each.start_from += f"; the {which} pass of the repeated hour, {evidence}"
@@ -162,7 +196,7 @@ class Timing:
     ) -> tuple[int | None, str]:
         if stamp.summer is not None:
             return int(not stamp.summer), "as the name says"
-        header = self._header(found)
+        header = found.header
         signs = {
             "by the file's time": header.written if stamp.is_end else header.start_by_file_time,
             "by its metadata": header.created if header.created and header.created.tzinfo else None,
@@ -178,12 +212,26 @@ class Timing:
         zone = self._selection.zone
         return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC).astimezone(zone)
 
-    def _length(self, found: Found) -> float | None:
-        return (found.stamp and found.stamp.length_s) or self._header(found).length_s
+
+def _longest_s(found: Found) -> float:
+    return max(LONGEST_FILE_S, (found.stamp and found.stamp.length_s) or 0.0)
 
 
-def _header(found: Found) -> Header:
-    return Header() if found.is_folder else read_header(found.path, found.init)
+def _doubts(found: Found, beside_timed_files: bool) -> list[str]:
+    """What of its path is about time and was not understood."""
+    stamp = found.stamp
+    if "not to have been set" in found.start_from:
+        return ["The camera's clock seems not to have been set; correct it with --clock-offset."]
+    if found.start_from == UNSET:
+        return ["The camera's clock was not set, so the footage has no clock time."]
+    if stamp and stamp.time:
+        unread = f"{stamp.unread!r} in the name was not understood, so the time may be wrong"
+        return [f"{unread}; give --pattern or --timezone."] if stamp.unread else []
+    if found.unlisted or found.unfinished or (stamp and stamp.recorder == ZONEMINDER):
+        return []
+    if beside_timed_files or seems_timed("/".join(found.given_path[-4:])):
+        return ["No date and time could be read from the path for certain; give --pattern."]
+    return []
 
 
 def _fitting_pass(
