@@ -125,6 +125,11 @@ def settle(path: Path) -> None:
                 _finish_commit(path)
 
 
+def own_file(path: Path, name: str) -> Path:
+    """A place for a note about a result's folder, which outlasts each new result."""
+    return path / _OWN / name
+
+
 def kind_of(path: Path) -> str:
     """What oddframe wrote there, such as "model"; empty if nothing."""
     settle(path)

@@ -53,7 +53,7 @@ def test_each_camera_is_a_device_whose_entities_all_have_a_value(tmp_path, broke
         held = retained(broker)
     configs = [topic for topic in held if topic.startswith("homeassistant/")]
     assert all(re.fullmatch(r"homeassistant(/[\w-]+){3}/config", topic) for topic in configs)
-    assert len({json.loads(held[topic])["unique_id"] for topic in configs}) == len(configs) == 19
+    assert len({json.loads(held[topic])["unique_id"] for topic in configs}) == len(configs) == 21
     found = entities(held)
     values = {name: held.get(entity.get("state_topic")) for name, entity in found.items()}
     assert values == dict.fromkeys(["Alert", "Notice", "Picture", "Reminder"]) | {

@@ -21,7 +21,7 @@ def serve(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Watch live cameras, send alerts, and serve the review page."""
+    """Watch live cameras or a recorder's folder, send alerts, and serve the review page."""
     require("live")
     from oddframe.live.alerts import destinations
     from oddframe.live.config import read_config
@@ -30,7 +30,14 @@ def serve(
     settings = read_config(config)
     alerts = destinations(settings)
     cameras = {name: str(camera.source) for name, camera in settings.cameras.items()}
+    cameras = {
+        name: source for name, source in cameras.items() if not settings.cameras[name].folder
+    }
     if check:
+        from oddframe.live.cameras.folder import cameras_in
+
+        for folder in settings.folders:
+            cameras |= dict.fromkeys(cameras_in(folder, settings, cameras), str(folder))
         if as_json:
             say_json({"store": settings.store, "cameras": cameras, "alerts": alerts})
             return
@@ -53,6 +60,9 @@ def serve(
         if not alerts:
             tell("No alerts are set up, so events show only there.")
         if as_json:
+            cameras |= {
+                name: "a recorder's folder" for name in service.cameras if name not in cameras
+            }
             say_json({"url": service.url, "store": settings.store, "cameras": cameras})
             sys.stdout.flush()
         with suppress(KeyboardInterrupt):

@@ -8,15 +8,15 @@ from oddframe.arrays import Flags
 from oddframe.detection.polygons import Polygon
 from oddframe.events.zones import Zone
 from oddframe.learning.view import LEAST_WATCHED
-from oddframe.live.config import CameraConfig
+from oddframe.live.config import Config
 from oddframe.live.store.records import Area, CameraSettings
 from oddframe.model.trained import Trained
 
 _SIZE = 128, 72  # of the picture, while no model says
 
 
-def zones_of(config: CameraConfig, settings: CameraSettings) -> dict[str, Zone]:
-    return settings.zones | config.zones
+def zones_of(config: Config, camera: str, settings: CameraSettings) -> dict[str, Zone]:
+    return settings.zones | config.zones_of(camera)
 
 
 def watched(settings: CameraSettings, model: Trained | None) -> Flags:

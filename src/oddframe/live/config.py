@@ -4,6 +4,9 @@ import ipaddress
 import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime, time, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -26,7 +29,10 @@ from pydantic import (
 
 from oddframe.errors import OddframeError, TableError
 from oddframe.events.zones import Zones
-from oddframe.footage.streams.address import HIDDEN, Address, without_logins
+from oddframe.footage.clock import parse_length, parse_moment
+from oddframe.footage.listing import VIDEO_SUFFIXES
+from oddframe.footage.selection import Selection
+from oddframe.footage.streams.address import HIDDEN, Address, is_stream, without_logins
 from oddframe.footage.streams.certificates import parse_certificate
 from oddframe.model.preset import built_in_presets
 from oddframe.predictors.base import Settings
@@ -46,15 +52,52 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
 
 def _address(given: object, info: ValidationInfo) -> Address:
     if not isinstance(given, str | int | Path):
-        raise ValueError("give a URL, a webcam or a file")
+        raise ValueError("give a URL, a webcam, a file or a folder")
+    if isinstance(given, Path) and not os.path.isfile(given := _beside_the_file(given, info)):
+        return Address("folder", str(given), ())
     text = f"webcam:{given}" if str(given).isdigit() else str(given)
     try:
         address = Address.parse(text, _folder(info))
     except OddframeError as error:
         raise ValueError(str(error)) from None
-    if address.kind == "file" and not os.path.isfile(address.shown):
-        raise ValueError(f"there is no file {address}; a camera's URL begins with rtsp://")
-    return address
+    if address.kind != "file" or os.path.isfile(address.shown):
+        return address
+    # A share may not be mounted yet, but `camera.local/sub` is a URL without its beginning.
+    is_path = (
+        re.match(r"[/\\~.]|[A-Za-z]:[/\\]", text.strip())
+        and Path(text).suffix.lower() not in VIDEO_SUFFIXES
+    )
+    if not (is_path or os.path.isdir(address.shown)):
+        raise ValueError(
+            f"there is no file or folder {address}; a camera's URL begins with rtsp://"
+        )
+    return replace(address, kind="folder", shown=os.path.normpath(address.shown))
+
+
+def _recordings(given: object, info: ValidationInfo) -> Path:
+    if not isinstance(given, str | Path) or is_stream(text := str(given).strip()):
+        raise ValueError("give a recorder's folder; a camera's URL goes under `cameras: NAME:`")
+    folder = Path(os.path.normpath(_beside_the_file(Path(text), info)))
+    if not text or os.path.isfile(folder):
+        raise ValueError("give a recorder's folder; a single file goes under `cameras: NAME:`")
+    return folder
+
+
+def _time_of_day(given: object) -> time:
+    # A date or a zone would be dropped in silence.
+    if re.fullmatch(
+        r"noon|midnight|\d\d?(:\d\d){0,2} ?([ap]\.?m\.?)?", text := str(given).strip().lower()
+    ):
+        with suppress(OddframeError):
+            return parse_moment(text, "it", datetime.now(UTC)).time()
+    raise ValueError("give a time of day such as 07:00, or a list of them")
+
+
+def _offset(given: object) -> timedelta:
+    try:
+        return parse_length(str(given), "it")
+    except OddframeError as error:
+        raise ValueError(str(error)) from None
 
 
 def _fingerprint(given: str, info: ValidationInfo) -> str:
@@ -84,6 +127,7 @@ Location = Annotated[Path, AfterValidator(_beside_the_file)]
 Source = Annotated[Address, PlainValidator(_address)]
 Fingerprint = Annotated[str, AfterValidator(_fingerprint)]
 Port = Annotated[int, Field(ge=1, le=65535)]
+FrigateName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
 Topic = Annotated[str, Field(pattern=r"^[^#+/$\s]([^#+\s]*[^#+/\s])?$")]
 
 
@@ -97,6 +141,17 @@ class CameraConfig(Settings):
     # Trusted in place of the authorities. `source` and `record` may each have their own.
     certificate: Annotated[tuple[Fingerprint, ...], BeforeValidator(_as_list)] = ()
     zones: Zones = Field(default_factory=dict)
+
+    @property
+    def folder(self) -> Path | None:
+        """The recorder's, if that is its source."""
+        return Path(self.source.shown) if self.source.kind == "folder" else None
+
+    @model_validator(mode="after")
+    def _folder_stands_alone(self) -> Self:
+        if self.record and "folder" in (self.source.kind, self.record.kind):
+            raise ValueError("`record` is for two streams; a folder's clips come from its files")
+        return self
 
     @model_validator(mode="after")
     def _certificate_is_used(self) -> Self:
@@ -136,11 +191,45 @@ class Mqtt(Settings):
     discovery_prefix: Topic = "homeassistant"
 
 
+class Frigate(Settings):
+    url: SecretStr
+    username: str | None = None
+    password: SecretStr | None = None
+    certificate: Fingerprint | None = None
+    label: FrigateName = "unusual"
+    cameras: dict[str, FrigateName] = Field(default_factory=dict)  # Frigate's names, by ours
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_url(cls, given: object) -> object:
+        return {"url": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _is_usable(self) -> Self:
+        url = _web_address(self.url.get_secret_value())
+        if "@" in url or bool(self.username) != bool(self.password):
+            raise ValueError("give the login as both `username` and `password`, beside `url`")
+        if self.certificate and not url.startswith("https:"):
+            raise ValueError("`certificate` protects only an https:// URL")
+        return self
+
+
 class Alerts(Settings):
     cooldown_s: float = Field(default=60, ge=0)  # in which an alert is not repeated
+    max_age_s: float = Field(default=900, ge=1)  # of a recorder's footage, for it to be alerted
     webhook: Annotated[tuple[Webhook, ...], BeforeValidator(_as_list)] = ()
     mqtt: Mqtt | None = None
+    frigate: Frigate | None = None
     apprise: Annotated[tuple[SecretStr, ...], BeforeValidator(_as_list)] = ()
+    digest: Annotated[
+        tuple[Annotated[time, PlainValidator(_time_of_day)], ...], BeforeValidator(_as_list)
+    ] = ()
+
+    @model_validator(mode="after")
+    def _digest_goes_somewhere(self) -> Self:
+        if self.digest and not (self.webhook or self.mqtt or self.apprise):
+            raise ValueError("`digest` needs `apprise`, `webhook` or `mqtt` beside it")
+        return self
 
 
 class Retention(Settings):
@@ -175,10 +264,27 @@ class Config(Settings):
     hosts: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()  # further names of the page
     url: Annotated[str, AfterValidator(_web_address)] | None = None  # for links in alerts
     timezone: ZoneInfo = Field(default_factory=tzlocal.get_localzone)
-    cameras: dict[Annotated[str, AfterValidator(_camera_name)], CameraConfig] = Field(min_length=1)
+    # Recorders' folders, all of whose cameras are watched, and a folder of models for those.
+    source: Annotated[
+        tuple[Annotated[Path, PlainValidator(_recordings)], ...], BeforeValidator(_as_list)
+    ] = ()
+    models: Location | None = None
+    clock_offset: Annotated[timedelta, PlainValidator(_offset)] = timedelta()  # of the recorders
+    cameras: dict[Annotated[str, AfterValidator(_camera_name)], CameraConfig] = Field(
+        default_factory=dict
+    )
     alerts: Alerts = Alerts()
     retention: Retention = Retention()
     learning: Learning = Learning()
+
+    @field_validator("cameras", mode="before")
+    @classmethod
+    def _from_the_recorder(cls, given: object, info: ValidationInfo) -> object:
+        """Settings for a camera of `source` need not repeat the folder."""
+        if len(folders := info.data.get("source", ())) != 1 or not isinstance(given, dict):
+            return given
+        shared = {"source": folders[0]}
+        return {n: shared | own if isinstance(own, dict) else own for n, own in given.items()}
 
     @field_validator("cameras")
     @classmethod
@@ -186,6 +292,20 @@ class Config(Settings):
         if len({name.lower() for name in cameras}) < len(cameras):
             raise ValueError("two names differ only in case, so they would share a folder")
         return cameras
+
+    @model_validator(mode="after")
+    def _something_to_watch(self, info: ValidationInfo) -> Self:
+        if not (self.cameras or self.source or (info.context or {}).get("only_alerts")):
+            raise ValueError("cameras is missing; add it, or a recorder's folder as `source`")
+        if self.models and not self.source:
+            raise ValueError("`models` goes with `source`; give a camera its own `model`")
+        for folder in self.folders:
+            if Path(os.path.realpath(self.store)).is_relative_to(os.path.realpath(folder)):
+                raise ValueError(
+                    f"the store would be inside the recorder's folder {folder}, which oddframe "
+                    "only reads; set `store` to a folder elsewhere"
+                )
+        return self
 
     @model_validator(mode="after")
     def _private_or_protected(self) -> Self:
@@ -198,6 +318,26 @@ class Config(Settings):
                     "password; add `password: ${ODDFRAME_PASSWORD}`"
                 )
         return self
+
+    @property
+    def folders(self) -> list[Path]:
+        """The recorders'."""
+        own = (camera.folder for camera in self.cameras.values())
+        return list(dict.fromkeys([*self.source, *filter(None, own)]))
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(zone=self.timezone, clock_offset=self.clock_offset)
+
+    def zones_of(self, camera: str) -> Zones:
+        """A camera that was found in a folder may have no entry here."""
+        return self.cameras[camera].zones if camera in self.cameras else {}
+
+    def of_any_camera(self, folder: Path) -> CameraConfig | None:
+        """For those that `cameras` does not name, if the whole folder is to be watched."""
+        if folder not in self.source:
+            return None
+        return CameraConfig.model_validate({"source": folder, "model": self.models})
 
     def redacted(self, text: str) -> str:
         """`text` without any secret of this config, or any URL's login."""
@@ -230,8 +370,13 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def read_config(path: Path, environment: Mapping[str, str] = os.environ) -> Config:
-    """Paths in the file count from its folder, and `${NAME}` is taken from the environment."""
+def read_config(
+    path: Path, environment: Mapping[str, str] = os.environ, *, only_alerts: bool = False
+) -> Config:
+    """Paths in the file count from its folder, and `${NAME}` is taken from the environment.
+
+    With `only_alerts`, the other settings are not read, and their variables need not be set.
+    """
     if not path.is_file():
         raise TableError(f"There is no config file {path}; docs/live.md shows how to write one.")
     given = read_yaml(path, as_text=True)
@@ -240,9 +385,13 @@ def read_config(path: Path, environment: Mapping[str, str] = os.environ) -> Conf
     # A container cannot know its address from outside, so whoever starts it says.
     if given.get("url") is None and environment.get("ODDFRAME_URL"):
         given["url"] = "${ODDFRAME_URL}"
+    if only_alerts:
+        others = Config.model_fields.keys() - {"alerts", "timezone"}
+        given = {key: value for key, value in given.items() if key not in others}
     try:
         filled = _filled(given, (), environment)
-        return Config.model_validate(filled, context={"folder": path.absolute().parent})
+        context = {"folder": path.absolute().parent, "only_alerts": only_alerts}
+        return Config.model_validate(filled, context=context)
     except ValidationError as error:
         raise TableError(f"{path}: {without_logins(complaint(error))}.") from None
     except ValueError as error:

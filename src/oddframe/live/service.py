@@ -13,10 +13,13 @@ from fastapi import FastAPI
 
 from oddframe.errors import OddframeError
 from oddframe.live.alerts import Sender, destinations
+from oddframe.live.alerts.daily import Digests
 from oddframe.live.cameras.camera import Camera
 from oddframe.live.cameras.clips import ClipWriter
-from oddframe.live.cameras.status import CameraStatus
-from oddframe.live.config import Config
+from oddframe.live.cameras.folder import RecorderFolder
+from oddframe.live.cameras.folder_camera import FolderCamera
+from oddframe.live.cameras.status import CameraStatus, Statuses
+from oddframe.live.config import CameraConfig, Config
 from oddframe.live.store import Store
 from oddframe.live.store.housekeeping import Housekeeping
 from oddframe.live.store.store import Change
@@ -37,7 +40,7 @@ class Service:
     """Runs while it is entered. Whatever is wrong with the config fails before a camera is read."""
 
     store: Store
-    cameras: dict[str, CameraStatus]
+    cameras: Statuses
 
     def __init__(self, config: Config) -> None:
         self.config = config
@@ -55,15 +58,33 @@ class Service:
             )
             listener = running.enter_context(_listening(config))
             upkeep, write_queue = Upkeep(config, store), WriteQueue(store)
-            self.cameras = {n: CameraStatus(n, upkeep.manager(n)) for n in config.cameras}
-            self._ignored = {name: store.settings(name).ignored for name in config.cameras}
+            self.cameras, self._adding = Statuses(), threading.Lock()
+            self._ignored: dict[str, object] = {}
             self._sender = Sender(config, store, self.cameras)
             store.listen(self._store_changed)
             clips = ClipWriter(write_queue, config.retention)
-            cameras = _Cameras(
-                Camera(status, config, write_queue, clips.add, self._sender.wake)
-                for status in self.cameras.values()
-            )
+
+            def status_of(name: str) -> CameraStatus:
+                self._ignored[name] = store.settings(name).ignored
+                self.cameras.add(status := CameraStatus(name, upkeep.manager(name)))
+                return status
+
+            def recorded(name: str, own: CameraConfig) -> FolderCamera:
+                with self._adding:
+                    upkeep.add(name, own)
+                status = status_of(name)
+                return FolderCamera(status, config, write_queue, clips.write, self._sender.wake)
+
+            streams = [
+                Camera(status_of(name), config, write_queue, clips.add, self._sender.wake)
+                for name, own in config.cameras.items()
+                if not own.folder
+            ]
+            recorders = [
+                RecorderFolder(folder, config, write_queue, self.cameras, recorded)
+                for folder in config.folders
+            ]
+            cameras = _Cameras([*streams, *recorders])
             pages = _Pages(create_app(config, store, self.cameras), listener)
             housekeeping = Housekeeping(write_queue, config.retention)
             # Each is stopped before those that it hands work to.
@@ -73,6 +94,7 @@ class Service:
                 upkeep,
                 clips,
                 housekeeping,
+                Digests(config, store, self.cameras, self._sender.wake),
                 cameras,
                 pages,
             ]
@@ -97,7 +119,7 @@ class Service:
 class _Cameras:
     """They are all told to stop before any is waited for."""
 
-    def __init__(self, cameras: Iterable[Camera]) -> None:
+    def __init__(self, cameras: Iterable[Camera | RecorderFolder]) -> None:
         self._cameras = list(cameras)
 
     def start(self) -> None:

@@ -24,7 +24,7 @@ HIDDEN = "***"
 class Address:
     """`str` and `repr` leave out the login and the path, which may hold a token."""
 
-    kind: Literal["network", "webcam", "file"]
+    kind: Literal["network", "webcam", "file", "folder"]
     shown: str
     # What to open. A password such as `a%41` may be raw or encoded, so there can be two to try.
     targets: tuple[str, ...] = field(repr=False)

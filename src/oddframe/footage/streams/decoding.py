@@ -78,12 +78,14 @@ class Format:
 
     def picture(self, frame: av.VideoFrame, side: int) -> Picture:
         """Upright, in its true shape, and no larger than `side`."""
-        return Scaler(self.shown_at(side), self.orientation).picture(frame)
+        return Scaler(shown_at(self.probe, side), self.orientation).picture(frame)
 
-    def shown_at(self, side: int, rate: float = 1.0) -> Geometry:
-        size = self.probe.width * self.probe.pixel_aspect, self.probe.height
-        width, height = (2 * max(1, round(n * min(1, side / max(size)) / 2)) for n in size)
-        return Geometry(width, height, rate)
+
+def shown_at(probe: Probe, side: int, rate: float = 1.0) -> Geometry:
+    """In its true shape, with even sides, and no larger than `side`."""
+    size = probe.width * probe.pixel_aspect, probe.height
+    width, height = (2 * max(1, round(n * min(1, side / max(size)) / 2)) for n in size)
+    return Geometry(width, height, rate)
 
 
 @dataclass(frozen=True, slots=True)

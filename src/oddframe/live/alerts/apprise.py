@@ -48,12 +48,14 @@ class AppriseService(Destination):
     def _notify(self, message: Message, picture: Path | None) -> bool:
         """The picture goes as a file, because many of Apprise's services open it by its path."""
         body = message.body
-        link = f"\n{body.event.url}" if body.event and self._with_link else ""
+        about = body.event or body.digest
+        link = f"\n{about.url}" if about and self._with_link else ""
+        calm = body.digest and not (body.digest.events or body.digest.troubles)
         return bool(
             self._apprise.notify(
                 body.text + link,
                 body.title,
-                NotifyType.WARNING,
+                NotifyType.INFO if calm else NotifyType.WARNING,
                 body_format=NotifyFormat.TEXT,
                 attach=picture and AttachFile(str(picture), mimetype="image/jpeg"),  # type: ignore[no-untyped-call]
             )

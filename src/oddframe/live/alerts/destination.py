@@ -23,6 +23,10 @@ class Refused(Undelivered):
     """The fault may lie in this message, so the next is worth trying."""
 
 
+class Unwanted(Exception):
+    """It has no use for this message, which is given up. The text says why."""
+
+
 class Destination(ABC):
     for_people = False  # They want no `end`.
 
@@ -31,7 +35,7 @@ class Destination(ABC):
 
     @abstractmethod
     def deliver(self, message: Message) -> None:
-        """Returns once the message has been taken, or raises Undelivered."""
+        """Returns once the message has been taken, or raises Undelivered or Unwanted."""
 
     def refresh(self) -> None:  # noqa: B027
         """A camera's state or settings may have changed. It must not block."""

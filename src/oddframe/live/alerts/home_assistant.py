@@ -33,6 +33,14 @@ class Topics:
         return f"{self.prefix}/notices"
 
     @property
+    def digest(self) -> str:
+        return f"{self.prefix}/digest"
+
+    @property
+    def sheet(self) -> str:
+        return f"{self.digest}/sheet"
+
+    @property
     def birth(self) -> str:
         return f"{self.discovery_prefix}/status"
 
@@ -73,7 +81,7 @@ def snoozed_for(minutes: float) -> dict[str, object]:
 
 
 def discovery(topics: Topics, camera: str, site: str) -> dict[str, str]:
-    """Payloads by topic. The camera "" is the server itself, which only has notices."""
+    """Payloads by topic. The camera "" is the server itself, with its notices and digests."""
     node = f"oddframe_{topics.instance}_{camera}"
     shared = {
         "availability": [{"topic": topics.available}],
@@ -93,7 +101,7 @@ def discovery(topics: Topics, camera: str, site: str) -> dict[str, str]:
             shared | {"name": name.capitalize(), "unique_id": f"{node}_{name}"} | entity
         )
         for (component, name), entity in _entities(topics, camera).items()
-        if camera or name == "notice"
+        if name == "notice" or bool(camera) != (name in ("digest", "sheet"))
     }
 
 
@@ -124,6 +132,8 @@ def _entities(topics: Topics, camera: str) -> dict[tuple[str, str], dict[str, An
         ("event", "alert"): fired(topics.events, "new", "mdi:alert"),
         ("event", "reminder"): fired(topics.events, "reminder", "mdi:bell-ring"),
         ("event", "notice"): fired(topics.notices, "notice", "mdi:cctv-off"),
+        ("event", "digest"): fired(topics.digest, "digest", "mdi:newspaper"),
+        ("image", "sheet"): {"image_topic": topics.sheet},
         ("image", "picture"): {"image_topic": topics.of(camera, "picture")},
         ("binary_sensor", "unusual"): shown(
             "unusual", device_class="motion", availability=while_watching

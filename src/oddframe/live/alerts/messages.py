@@ -1,6 +1,7 @@
 """Events and notices as other programs get them, in alerts and from the API."""
 
 import socket
+import time
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from pathlib import Path
@@ -10,6 +11,10 @@ from pydantic import BaseModel, Field
 
 from oddframe.live.config import Config
 from oddframe.live.store import Alert, Mark, Store, StoredEvent, StoredNotice
+from oddframe.report.wording import duration
+
+DIGEST = "digest/"  # with its id, the fact that holds one
+_NOT_NOW_S = 120.0  # as from a recorder's file, or after a destination was away
 
 
 class EventJson(BaseModel):
@@ -66,14 +71,42 @@ class NoticeJson(BaseModel):
         return cls.model_validate(vars(notice) | {"start": moment(notice.start, zone), "end": end})
 
 
+class DigestEvent(BaseModel):
+    id: str
+    camera: str
+    start: datetime | None  # None in footage that has no clock
+    duration_s: float
+    peak: float
+    reason: str
+    url: str
+    clip: str | None = None  # of a scan
+
+
+class DigestTrouble(BaseModel):
+    camera: str
+    trouble: str
+    seconds: int | None = None
+
+
+class DigestJson(BaseModel):
+    since: datetime | None  # when the last one was made
+    events: int
+    by_camera: dict[str, int]
+    worst: list[DigestEvent]
+    troubles: list[DigestTrouble]
+    url: str
+    sheet: str | None = None  # a JPEG in base64, for a webhook, which gets no files
+
+
 class AlertJson(BaseModel):
     id: str  # the same for every attempt and destination
-    type: Literal["new", "reminder", "end", "notice"]
+    type: Literal["new", "reminder", "end", "notice", "digest"]
     camera: str
     title: str
     text: str
     event: EventJson | None = None
     notice: NoticeJson | None = None
+    digest: DigestJson | None = None
 
 
 @dataclass(frozen=True)
@@ -86,6 +119,9 @@ def message_of(alert: Alert, store: Store, config: Config) -> Message | None:
     """None once its event or notice has left the store."""
     name, zone = f"{alert.subject}-{alert.kind}", config.timezone
     name += f"-{alert.number}" if alert.number > 1 else ""
+    if alert.kind == "digest":
+        body, sheet = store.get(DIGEST + alert.subject), sheet_path(store, alert.subject)
+        return body and Message(AlertJson.model_validate(body), sheet if sheet.exists() else None)
     if alert.kind == "notice":
         if (stored := store.notice(alert.subject)) is None:
             return None
@@ -104,6 +140,8 @@ def message_of(alert: Alert, store: Store, config: Config) -> Message | None:
     title = f"{alert.camera}: {event.reason}"
     score = "" if event.zone else f", with a score of {event.peak:.1f}"
     text = f"At {_spoken(event.start)}{score}."
+    if alert.kind == "new" and (age_s := time.time() - found.start) >= _NOT_NOW_S:
+        text = f"{duration(60 * (age_s // 60))} ago. {text}"
     if alert.kind == "reminder":
         minutes = int(event.duration_s // 60)
         lasted = f"{minutes} min" if minutes else f"{event.duration_s:.0f} s"
@@ -114,6 +152,10 @@ def message_of(alert: Alert, store: Store, config: Config) -> Message | None:
         ),
         found.picture,
     )
+
+
+def sheet_path(store: Store, digest_id: str) -> Path:
+    return store.folder / "digests" / f"{digest_id}.jpg"
 
 
 def moment(seconds: float, zone: tzinfo) -> datetime:

@@ -1,6 +1,7 @@
 """Alerts, each camera's state and the operator's commands, over one MQTT connection."""
 
 import logging
+import queue
 import ssl
 import sys
 import threading
@@ -35,11 +36,7 @@ class Broker(Destination):
         self._topics = home_assistant.Topics(
             settings.prefix, settings.discovery_prefix, store.instance
         )
-        self._commands = {
-            self._topics.of(camera, f"{name}/set"): (camera, name)
-            for camera in cameras
-            for name in ("alerts", "snooze")
-        }
+        self._commands: dict[str, tuple[str, str]] = {}
         self._said: dict[str, str] = {}
         self._scores_due = 0.0
         self._problem: str | None = None
@@ -58,16 +55,9 @@ class Broker(Destination):
     def deliver(self, message: Message) -> None:
         if not self._connected.wait(0 if self._problem else TIMEOUT_S):
             raise Undelivered(self._problem or "the broker does not answer")
-        body, topics = message.body, self._topics
-        # First, so that it is there for whatever the alert sets off. That of a camera which has
-        # left the config would stay on the broker for good.
-        if message.picture and body.camera in self._cameras:
-            with suppress(OSError):  # The alert matters more than its picture.
-                picture = message.picture.read_bytes()
-                self._client.publish(topics.of(body.camera, "picture"), picture, retain=True)
-        topic = topics.notices if body.notice else topics.events
-        if not _confirmed(self._client.publish(topic, body.model_dump_json(), qos=1)):
-            raise Undelivered("the broker did not confirm it")
+        # The picture of a camera that has left the config would stay on the broker for good.
+        pictured = message.body.digest or message.body.camera in self._cameras
+        _publish(self._client, self._topics, message if pictured else Message(message.body))
 
     def refresh(self) -> None:
         self._changed.set()
@@ -81,14 +71,8 @@ class Broker(Destination):
         self._client.disconnect()
 
     def _new_client(self) -> Client:
-        settings = self._settings
         # A lasting id makes the broker end a dead connection, and send its will, before this one.
-        client = Client(CallbackAPIVersion.VERSION2, f"oddframe-{self._store.instance}")
-        if settings.username:
-            password = settings.password.get_secret_value() if settings.password else None
-            client.username_pw_set(settings.username, password)
-        if settings.tls:
-            client.tls_set()
+        client = _client_for(self._settings, f"oddframe-{self._store.instance}")
         client.will_set(self._topics.available, "offline", qos=1, retain=True)
         client.reconnect_delay_set(1, 15)
         client.on_connect = lambda _client, _data, _flags, reason, _more: self._answered(reason)
@@ -99,16 +83,24 @@ class Broker(Destination):
 
     def _answered(self, reason: ReasonCode) -> None:
         if reason.is_failure:
-            self._lost(f"the broker refused the login ({reason}); check username and password")
+            self._lost(_login_refused(reason))
             return
         if self._problem:
             log.info("mqtt: connected")
         self._problem = None
         self._store.outbox.report(NAME, None)
-        self._client.subscribe([(topic, 1) for topic in (self._topics.birth, *self._commands)])
+        self._subscribe()
         self._connected.set()
         self._say_again()
         self._on_return()
+
+    def _subscribe(self) -> None:
+        self._commands = {
+            self._topics.of(camera, f"{name}/set"): (camera, name)
+            for camera in self._cameras
+            for name in ("alerts", "snooze")
+        }
+        self._client.subscribe([(topic, 1) for topic in (self._topics.birth, *self._commands)])
 
     def _lost(self, problem: str) -> None:
         self._connected.clear()
@@ -149,6 +141,9 @@ class Broker(Destination):
 
     def _publish_state(self) -> None:
         """Unconfirmed, as whatever a broken connection loses is said again on the next."""
+        if set(self._cameras) != {camera for camera, _ in self._commands.values()}:
+            self._subscribe()  # A recorder's folder has a new one.
+            self._forgotten.set()
         anew = self._forgotten.is_set()
         retained: dict[str, str] = {}
         if anew:
@@ -179,6 +174,60 @@ class Broker(Destination):
         held = current if all(map(_confirmed, clearing.values())) else current | before
         if held != before:
             self._store.put(_RETAINED, sorted(held))
+
+
+class Publisher(Destination):
+    """For a command that sends one message: it connects for that, and announces nothing."""
+
+    def __init__(self, settings: Mqtt) -> None:
+        self._settings = settings
+
+    def deliver(self, message: Message) -> None:
+        settings, answers = self._settings, queue.SimpleQueue[ReasonCode]()
+        client = _client_for(settings, "")
+        client.on_connect = lambda _client, _data, _flags, reason, _more: answers.put(reason)
+        try:
+            client.connect(settings.host, settings.port, KEEPALIVE_S)
+        except OSError:
+            raise Undelivered(_why_no_connection()) from None
+        client.loop_start()
+        try:
+            if (reason := answers.get(timeout=TIMEOUT_S)).is_failure:
+                raise Undelivered(_login_refused(reason))
+            _publish(client, home_assistant.Topics(settings.prefix, "", ""), message)
+        except queue.Empty:
+            raise Undelivered("the broker does not answer") from None
+        finally:
+            client.disconnect()
+            client.loop_stop()
+
+
+def _client_for(settings: Mqtt, name: str) -> Client:
+    client = Client(CallbackAPIVersion.VERSION2, name)
+    if settings.username:
+        password = settings.password.get_secret_value() if settings.password else None
+        client.username_pw_set(settings.username, password)
+    if settings.tls:
+        client.tls_set()
+    return client
+
+
+def _publish(client: Client, topics: home_assistant.Topics, message: Message) -> None:
+    """The picture first, so that it is there for whatever the alert sets off."""
+    body = message.body
+    if message.picture or body.digest:  # An empty one clears the last digest's sheet.
+        with suppress(OSError):  # The alert matters more than its picture.
+            topic = topics.sheet if body.digest else topics.of(body.camera, "picture")
+            client.publish(
+                topic, message.picture.read_bytes() if message.picture else b"", retain=True
+            )
+    topic = topics.digest if body.digest else topics.notices if body.notice else topics.events
+    if not _confirmed(client.publish(topic, body.model_dump_json(), qos=1)):
+        raise Undelivered("the broker did not confirm it")
+
+
+def _login_refused(reason: ReasonCode) -> str:
+    return f"the broker refused the login ({reason}); check username and password"
 
 
 def _why_no_connection() -> str:

@@ -6,8 +6,8 @@ import time
 from collections.abc import Mapping, Sequence
 from urllib.parse import urlsplit
 
-from oddframe.live.alerts import mqtt
-from oddframe.live.alerts.destination import Destination, Refused, Undelivered
+from oddframe.live.alerts import frigate, mqtt
+from oddframe.live.alerts.destination import Destination, Refused, Undelivered, Unwanted
 from oddframe.live.alerts.messages import Message, message_of, site_of
 from oddframe.live.alerts.webhook import Webhook
 from oddframe.live.cameras.status import CameraStatus
@@ -27,6 +27,7 @@ def destinations(config: Config) -> list[str]:
         *_numbered("webhook", alerts.webhook),
         *([mqtt.NAME] if alerts.mqtt else []),
         *_numbered("apprise", alerts.apprise),
+        *([frigate.NAME] if alerts.frigate else []),
     ]
 
 
@@ -47,6 +48,8 @@ def _opened(config: Config, store: Store, cameras: Mapping[str, CameraStatus]) -
 
         reachable = not is_loopback(urlsplit(site_of(config)).hostname or "")
         opened.append(AppriseService(url, f"alerts.apprise.{n}", with_link=reachable))
+    if alerts.frigate:
+        opened.append(frigate.Frigate(alerts.frigate, store))
     return opened
 
 
@@ -175,6 +178,9 @@ class _Courier(threading.Thread):
             return False
         try:
             self.destination.deliver(message)
+        except Unwanted as why:
+            outbox.suppress(alert, str(why))
+            return False
         except Undelivered:
             raise
         except Exception as error:

@@ -1,5 +1,7 @@
 """Alerts as JSON in a POST."""
 
+import base64
+
 import requests
 
 from oddframe.errors import TableError
@@ -27,12 +29,18 @@ class Webhook(Destination):
             ) from None
 
     def deliver(self, message: Message) -> None:
-        own = {"Content-Type": "application/json", "Idempotency-Key": message.body.id}
+        body = message.body
+        if body.digest and message.picture:
+            sheet = base64.b64encode(message.picture.read_bytes()).decode()
+            body = body.model_copy(
+                update={"digest": body.digest.model_copy(update={"sheet": sheet})}
+            )
+        own = {"Content-Type": "application/json", "Idempotency-Key": body.id}
         try:
             # A redirect would drop the body and carry the headers to another host.
             with requests.post(
                 self._url,
-                message.body.model_dump_json().encode(),
+                body.model_dump_json().encode(),
                 headers={"User-Agent": "oddframe", **own, **self._headers},
                 timeout=TIMEOUT_S,
                 allow_redirects=False,

@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from oddframe.events.builder import SLOW_PAUSE_S
 from oddframe.footage.streams.decoding import Format, Received
@@ -26,6 +26,14 @@ class Cut:
     until: float = math.inf
     packets: list[Received] = field(default_factory=list, repr=False)
     size: int = 0
+
+
+class Cutter(Protocol):
+    """What makes the events' clips, from a stream's packets or from a recorder's files."""
+
+    def begin(self, event_id: str, start: float) -> bool: ...
+
+    def end(self, event_id: str, end: float) -> None: ...
 
 
 class _Group(NamedTuple):

@@ -1,13 +1,14 @@
 """How a camera is doing, for the pages, the metrics and Home Assistant."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from oddframe.arrays import Picture
 from oddframe.predictors.imaging import to_jpeg
 
-State = Literal["connecting", "offline", "learning", "watching", "ended"]  # a file ends
+# A recorder's camera is behind while it reads old footage, and a file ends.
+State = Literal["connecting", "offline", "learning", "behind", "watching", "ended"]
 
 
 @dataclass
@@ -40,3 +41,22 @@ class CameraStatus:
         """None before the first frame. A camera that is offline keeps its last."""
         look = self.look
         return None if look is None else to_jpeg(look())
+
+
+class Statuses(Mapping[str, CameraStatus]):
+    """A recorder's folder can add a camera while other threads go through them."""
+
+    def __init__(self) -> None:
+        self._by_name: dict[str, CameraStatus] = {}
+
+    def add(self, status: CameraStatus) -> None:
+        self._by_name[status.name] = status
+
+    def __getitem__(self, name: str) -> CameraStatus:
+        return self._by_name[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_name.copy())
+
+    def __len__(self) -> int:
+        return len(self._by_name)

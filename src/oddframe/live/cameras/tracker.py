@@ -40,6 +40,7 @@ class LiveEvent:
     label: str = ""
     cause: str = ""
     zone: str = ""
+    withdrawn: bool = False  # What followed has explained it.
 
 
 class LiveTrack(NamedTuple):
@@ -122,6 +123,8 @@ class Tracker:
         for update in updates:
             ongoing = update.change != "closed"
             if update.change == "withdrawn":  # Its alert has gone out, so it stays on record.
+                if event := self._events.get(update.key):
+                    self._events[update.key] = replace(event, withdrawn=True, ongoing=True)
                 self._end_as_it_is(update.key)
             elif isinstance(update.finding, Event):
                 self._follow_event(update.key, update.finding, ongoing)
@@ -135,8 +138,9 @@ class Tracker:
         if before and event.peak == before.peak:
             peak_time = before.peak_time
         boxes = before.boxes if before and event.seconds > BOXES_FOR_S else self._boxes(event)
+        end = max(self._at(event.end), start + event.seconds)  # though the clock was set back
         self._events[key] = now = LiveEvent(
-            before.id if before else new_id(start), start, self._at(event.end), event.peak,
+            before.id if before else new_id(start), start, end, event.peak,
             peak_time, event.reason, boxes, ongoing, event.kind, event.label, event.cause,
             event.zone,
         )  # fmt: skip

@@ -16,7 +16,7 @@ from oddframe.events.following import DOWN, TAKEN
 from oddframe.events.spans import CALM_S
 from oddframe.footage.frame import Frame
 from oddframe.live.cameras.pictures import Look, with_boxes
-from oddframe.live.cameras.recorder import Recorder
+from oddframe.live.cameras.recorder import Cutter
 from oddframe.live.cameras.status import CameraStatus
 from oddframe.live.cameras.tracker import SAVE_EVERY_S, LiveEvent, LiveTrack, Tracker
 from oddframe.live.cameras.zones import LiveZones
@@ -46,7 +46,7 @@ class Watcher:
         self,
         status: CameraStatus,
         write_queue: WriteQueue,
-        recorders: Sequence[Recorder],
+        recorders: Sequence[Cutter],
         zones: LiveZones | None = None,
     ) -> None:
         self._zones, self._follows = zones, False  # whether the detector was made for zones
@@ -54,6 +54,7 @@ class Watcher:
         self._status, self._name, self._manager = status, status.name, status.manager
         self._write_queue, self._store, self._recorders = write_queue, write_queue.store, recorders
         self._model: Trained | None = None
+        self.warm_until = -math.inf  # Earlier frames only warm the detector up.
         self._sensitivity = 1.0
         self._size: tuple[int, int] | None = None
         self._detector: Detector | None = None
@@ -124,6 +125,9 @@ class Watcher:
         self._tracker = tracker
         for reading in readings:
             at, look = self._unread.popleft()
+            if at < self.warm_until:
+                continue
+            self.warm_until = -math.inf
             self._latest = _Peak(reading, at, look)
             if reading.score > 1 and self._tops_the_peak(reading):
                 self._peak = self._latest

@@ -12,7 +12,7 @@ from oddframe.events.visits import ZoneWatch, foot
 from oddframe.events.zones import Zone, caveats
 from oddframe.live.areas import watched, zones_of
 from oddframe.live.cameras.pictures import Look, with_boxes
-from oddframe.live.cameras.recorder import Recorder
+from oddframe.live.cameras.recorder import Cutter
 from oddframe.live.cameras.status import CameraStatus
 from oddframe.live.cameras.tracker import SAVE_EVERY_S, LiveEvent
 from oddframe.live.config import Config
@@ -46,7 +46,7 @@ class LiveZones:
         status: CameraStatus,
         config: Config,
         write_queue: WriteQueue,
-        recorders: Sequence[Recorder],
+        recorders: Sequence[Cutter],
     ) -> None:
         self._status, self._config, self._recorders = status, config, recorders
         self._write_queue, self._store = write_queue, write_queue.store
@@ -61,7 +61,7 @@ class LiveZones:
     @property
     def any(self) -> bool:
         settings = self._store.settings(self._status.name)
-        return bool(settings.zones or self._config.cameras[self._status.name].zones)
+        return bool(settings.zones or self._config.zones_of(self._status.name))
 
     def watch(self, at: Callable[[float], float]) -> ZoneWatch:
         """For a new run of the camera. `at` gives the Unix time of so many seconds into it."""
@@ -75,7 +75,7 @@ class LiveZones:
         if settings is self._made_of[0] and model is self._made_of[1]:
             return
         self._made_of, area = (settings, model), watched(settings, model)
-        self._zones = zones_of(self._config.cameras[self._status.name], settings)
+        self._zones = zones_of(self._config, self._status.name, settings)
         self._sights = {name: sight for name, sight in self._sights.items() if name in self._zones}
         has_names = False
         if self._watch:
@@ -119,7 +119,8 @@ class LiveZones:
         self._status.zone_events = (*others, event.id) if event.ongoing else others
         for recorder in self._recorders:
             recorder.end(event.id, math.inf if event.ongoing else event.end)
-        saved, size = self._saved[event.zone]
+        # After a restart, a recorder's camera goes on with an event that began before it.
+        saved, size = self._saved.setdefault(event.zone, (replace(event, peak=0.0), math.inf))
         picture, size = self._picture(event, size) if saved.id == event.id else (b"", size)
         same = replace(saved, end=event.end, boxes=event.boxes) == event
         if picture or not same or event.end > saved.end + SAVE_EVERY_S:

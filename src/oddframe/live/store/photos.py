@@ -10,11 +10,12 @@ import re
 import shutil
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from oddframe.footage.clock import DAY_S
 from oddframe.live.store.database import RESERVE_BYTES
 from oddframe.predictors.scenes import SCENE_EVERY_S
 from oddframe.searching.changes import Scene
@@ -77,10 +78,14 @@ class PhotoFiles:
         """In bytes."""
         return sum(_size(path) for path, _ in self._files())
 
-    def remove_older(self, oldest: float) -> None:
-        """An hour goes as soon as any of it is too old, so that no picture outlives its track."""
+    def remove_older(self, oldest: float, lags: Sequence[float] = ()) -> None:
+        """An hour goes as soon as any of it is too old, so that no picture outlives its track.
+
+        `lags` are by how much the cameras that read old files are behind.
+        """
         for path, start in self._files():
-            if start < oldest:
+            lately = any(oldest <= start + lag < time.time() + DAY_S for lag in lags)
+            if start < oldest and not lately:
                 _remove(path)
 
     def free(self, amount: float) -> None:

@@ -26,6 +26,12 @@ def _area(given: Any) -> object:
 
 Area = Annotated[_Rectangle | tuple[Point, ...], BeforeValidator(_area)]
 
+LAG = "lag/"  # with a camera's name, a fact: how old its latest footage was when it was judged
+# Whether a row is from before ?1. What comes of a recorder's old files is kept for as long as any.
+OLDER = (
+    f"end < ?1 AND end < ?1 - ifnull((SELECT value FROM facts WHERE key = '{LAG}' || camera), 0)"
+)
+
 
 class TimedBox(NamedTuple):
     time: float
@@ -84,11 +90,11 @@ class StoredNotice:
 
 @dataclass(frozen=True)
 class Alert:
-    """One message for one destination. `subject` is the id of its event or notice."""
+    """One message for one destination. `subject` is the id of its event, notice or digest."""
 
     id: int
     destination: str
-    kind: Literal["new", "reminder", "end", "notice"]
+    kind: Literal["new", "reminder", "end", "notice", "digest"]
     camera: str
     subject: str
     created: float

@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from oddframe.footage.clock import DAY_S
 from oddframe.live.config import Retention
-from oddframe.live.store.store import Store
+from oddframe.live.store.records import LAG, OLDER
+from oddframe.live.store.store import OLD_FOOTAGE, Store
 
 GIGABYTE = 10**9
 SCORES_S = 3 * DAY_S  # All of yesterday is among them, in any time zone.
@@ -22,7 +23,9 @@ def tidy(store: Store, retention: Retention) -> None:
     now = time.time()
     _remove_older(store, now - retention.days * DAY_S)
     store.tracks.remove_older(now - retention.days * DAY_S, _BATCH)
-    store.photos.remove_older(now - retention.days * DAY_S)
+    facts = store.database.read("SELECT value FROM facts WHERE key GLOB ?", f"{LAG}*")
+    lags = [lag for (value,) in facts if (lag := float(value)) > DAY_S]
+    store.photos.remove_older(now - retention.days * DAY_S, lags)
     # By the index alone, or all three days would be read each minute while alerts wait.
     old = "SELECT rowid FROM scores INDEXED BY scores_by_camera WHERE start < ?"
     sql = f"DELETE FROM scores WHERE rowid IN ({old})"
@@ -62,8 +65,16 @@ def remove_strays(store: Store, retention: Retention) -> None:
                 day.rmdir()
 
 
+def remove_unseen(store: Store, event_id: str) -> None:
+    """An event in old footage that turned out to be none, if nobody has been told of it."""
+    sql = "DELETE FROM events WHERE id = ? AND suppressed = ? AND mark ISNULL"
+    if store.database.write(sql, event_id, OLD_FOOTAGE):
+        store.clip_path(event_id).unlink(missing_ok=True)
+        store.picture_path(event_id).unlink(missing_ok=True)
+
+
 def _remove_older(store: Store, oldest: float) -> None:
-    sql = f"DELETE FROM events WHERE id IN (SELECT id FROM events WHERE end < ? AND {_DISPENSABLE}"
+    sql = f"DELETE FROM events WHERE id IN (SELECT id FROM events WHERE {OLDER} AND {_DISPENSABLE}"
     while True:
         with store.database.transaction() as connection:
             gone = connection.execute(f"{sql} LIMIT {_BATCH}) RETURNING id", [oldest]).fetchall()
@@ -74,7 +85,7 @@ def _remove_older(store: Store, oldest: float) -> None:
         if len(gone) < _BATCH:
             break
     with store.database.transaction() as connection:
-        ended = connection.execute("DELETE FROM notices WHERE end < ? RETURNING id", [oldest])
+        ended = connection.execute(f"DELETE FROM notices WHERE {OLDER} RETURNING id", [oldest])
         connection.executemany("DELETE FROM outbox WHERE subject = ?", ended.fetchall())
 
 

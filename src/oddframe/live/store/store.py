@@ -16,6 +16,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from oddframe.arrays import Array
+from oddframe.events.notices import VIEW_TROUBLES
 from oddframe.live.store.database import RESERVE_BYTES, Database, StoreError
 from oddframe.live.store.limits import COOL_DOWN, STILL_LEARNING, Summary, limit_on, reminder_is_due
 from oddframe.live.store.outbox import Outbox
@@ -27,6 +28,7 @@ from oddframe.predictors.kinds import Kind
 NOTICE_COOLDOWN_S = 3600.0  # for each camera and kind, so that a flapping link is one alert
 # Lights are switched every day; the page lists it, and nobody needs to be woken.
 _QUIET_NOTICES = {"lighting"}
+OLD_FOOTAGE = "old footage"
 _RUNNING_AT = "running at"
 _PUT = "INSERT OR REPLACE INTO facts VALUES (?, ?)"
 _PLAIN_REASON = "iif(cause = '', reason, cause)"  # without a name or a number
@@ -50,6 +52,7 @@ class Store:
         self._cooldown_s = cooldown_s
         self._listeners: list[Callable[[Change, str], None]] = []
         self._settings: dict[str, CameraSettings] = {}
+        self._behind: set[str] = set()
         self._changing_settings = threading.RLock()
         with ExitStack() as held:
             try:
@@ -99,6 +102,10 @@ class Store:
     def listen(self, listener: Callable[[Change, str], None]) -> None:
         """It is told the change and its camera, in the writer's thread, so it must be quick."""
         self._listeners.append(listener)
+
+    def note_age(self, camera: str, old: bool) -> None:
+        """Whether what is stored next comes from old footage, which is never alerted as news."""
+        (self._behind.add if old else self._behind.discard)(camera)
 
     # Events
 
@@ -180,13 +187,16 @@ class Store:
                 "picture_bytes = coalesce(?, picture_bytes) WHERE id = ?",
                 (*told, ongoing, picture_bytes, event_id),
             )
-            held_out = limit in (COOL_DOWN, STILL_LEARNING) and before["mark"] != "normal"
+            held_out = (
+                limit in (COOL_DOWN, STILL_LEARNING, OLD_FOOTAGE) and before["mark"] != "normal"
+            )
             learning, lasted_s = limit == STILL_LEARNING, end - before["start"]
             if freed := held_out and not self._why_no_alert(connection, camera, seen, learning):
                 sql = "UPDATE events SET suppressed = NULL, raised = ? WHERE id = ?"
                 connection.execute(sql, (time.time(), event_id))
                 self.outbox.post(connection, "new", camera, event_id, peak, reason, lasted_s)
             wanted = ongoing and before["mark"] != "normal" and not self._why_silent(camera)
+            wanted &= camera not in self._behind
             if wanted and reminder_is_due(connection, event_id, reason, lasted_s):
                 connection.execute("UPDATE events SET suppressed = NULL WHERE id = ?", [event_id])
                 sort = "new" if limit and not freed else "reminder"  # It began during a snooze.
@@ -281,7 +291,8 @@ class Store:
         self._tell("notice", camera)
         return name
 
-    def end_notice(self, notice_id: str, end: float, message: str | None = None) -> None:
+    def end_notice(self, notice_id: str, end: float | None, message: str | None = None) -> None:
+        """With None, it goes on after all."""
         sql = "UPDATE notices SET end = ?, message = coalesce(?, message) WHERE id = ?"
         self.database.write(sql, end, message, notice_id)
         if notice := self.notice(notice_id):
@@ -377,12 +388,14 @@ class Store:
     def _why_no_alert(
         self, connection: sqlite3.Connection, camera: str, event: Summary, learning: bool
     ) -> str | None:
-        silent = self._why_silent(camera)
+        silent = OLD_FOOTAGE if camera in self._behind else self._why_silent(camera)
         return silent or limit_on(connection, camera, event, self._cooldown_s, learning)
 
     def _why_no_notice(self, connection: sqlite3.Connection, camera: str, kind: str) -> str | None:
         if kind in _QUIET_NOTICES:
             return "routine"
+        if kind in VIEW_TROUBLES and camera in self._behind:
+            return OLD_FOOTAGE
         now = time.time()
         repeats = connection.execute(
             "SELECT 1 FROM notices WHERE camera = ? AND kind = ? AND suppressed ISNULL "

@@ -12,7 +12,7 @@ from oddframe.arrays import Array
 from oddframe.errors import UsageError
 from oddframe.live.store.database import RESERVE_BYTES, Database
 from oddframe.live.store.photos import PhotoFiles
-from oddframe.live.store.records import StoredTrack
+from oddframe.live.store.records import OLDER, StoredTrack
 from oddframe.predictors.photos import APPEARANCE_BYTES
 from oddframe.results.cells import cells_under, cells_visited
 from oddframe.searching.matching import Paths, by_likeness, matching
@@ -61,7 +61,7 @@ class TrackTable:
         return [StoredTrack(**{**row, "boxes": _unpacked(row["boxes"])}) for row in found[:limit]]
 
     def remove_older(self, oldest: float, at_once: int) -> None:
-        sql = "DELETE FROM tracks WHERE rowid IN (SELECT rowid FROM tracks WHERE end < ? LIMIT ?)"
+        sql = f"DELETE FROM tracks WHERE rowid IN (SELECT rowid FROM tracks WHERE {OLDER} LIMIT ?2)"
         while self._database.write(sql, oldest, at_once, back_up=False) == at_once:
             pass
 

@@ -50,6 +50,14 @@ class WriteQueue:
             self._waiting.append(partial(call, *args, **kwargs))
             self._changed.notify()
 
+    def drained(self, timeout_s: float) -> bool:
+        """Waits until all that is in it now has been written."""
+        if len(self._waiting) >= MOST_WAITING / 2:
+            return self._stopping.wait(timeout_s)
+        reached = threading.Event()
+        self.write(reached.set)
+        return reached.wait(timeout_s)
+
     def _work(self) -> None:
         while True:
             with self._changed:

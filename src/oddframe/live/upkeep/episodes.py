@@ -96,14 +96,14 @@ class Episodes:
 
     def offer(self, frame: Frame, at: float) -> bool:
         """Whether an event's file was finished."""
-        if self._recent and at < self._recent[-1][0] - 1:  # The clock was set back.
+        if set_back := bool(self._recent) and at < self._recent[-1][0] - 1:
             self._recent.clear()
         self._recent.append((at, frame.picture))
         while self._recent[0][0] < at - LEAD_S:
             self._recent.popleft()
         finished = False
         for event_id, writing in list(self._open.items()):
-            over = at > min(writing.full_at, writing.until)
+            over = set_back or at > min(writing.full_at, writing.until)
             if not over:
                 writing.waiting.append(self._recent[-1])
             self._write(event_id, last=over)

@@ -22,6 +22,7 @@ from oddframe.learning.segments import LEAST_SECONDS
 from oddframe.live.config import Config
 from oddframe.live.store import Mark, Store, StoredEvent, StoreError
 from oddframe.live.store.records import Area
+from oddframe.live.upkeep.archive import Archive, ArchiveJob
 from oddframe.live.upkeep.choosing import touches
 from oddframe.live.upkeep.episodes import Episode, Episodes
 from oddframe.live.upkeep.experience import DAYS_KEPT, Experience, touching
@@ -90,6 +91,9 @@ class ModelManager:
         self.name = name
         self.model: Trained | None = None
         self.marks_waiting = False
+        # These two are for a recorder's camera: its files to learn from, and how far it has got.
+        self.archive: Archive | None = None
+        self.seen_until = -math.inf
         self._store, self._wake, self._zone = store, wake, config.timezone
         self._learning, self._own_folder = config.learning, config.cameras[name].model
         self._wanted_s = max(60 * self._learning.watch_minutes, LEAST_SECONDS + 1)
@@ -148,7 +152,7 @@ class ModelManager:
             if not self._closed and self.model and self._episodes.offer(frame, at):
                 self.marks_changed()
         # A refit reads the sample, so nothing may be pushed out of it meanwhile.
-        wanted = self._learning.refit_days or not self.model
+        wanted = (self._learning.refit_days or not self.model) and at > self.seen_until
         with self._writing("Footage to learn from cannot be kept"):
             resting = 0 <= at - self._disk_trouble_at < _DISK_RETRY_S
             if wanted and self._geometry and not (self._task or self._closed or resting):
@@ -157,7 +161,12 @@ class ModelManager:
     def note(self, model: Trained, reading: Reading, at: float) -> None:
         """Every reading, with the model that gave it."""
         with self._writing("What the model makes of the camera cannot be kept"):
-            if self._experience and model is self.model and not self._closed:
+            if (
+                self._experience
+                and model is self.model
+                and not self._closed
+                and at > self.seen_until
+            ):
                 self._experience.note(reading, at)
 
     @property
@@ -210,7 +219,8 @@ class ModelManager:
             return Learning("failed", None, self._disk_trouble)
         if self._has(self._wanted_s):
             return Learning("learning", None, "Waiting for its turn to learn.")
-        gathered_s = min(self.sample.gathered_s, self._wanted_s)
+        gathered_s = self.archive.seconds if self.archive else self.sample.gathered_s
+        gathered_s = min(gathered_s, self._wanted_s)
         amounts = f"{gathered_s / 60:.1f} of {self._wanted_s / 60:.3g} minutes"
         return Learning(
             "gathering", gathered_s / self._wanted_s, f"Watching ordinary life: {amounts}."
@@ -293,7 +303,7 @@ class ModelManager:
 
     @property
     def due(self) -> bool:
-        now, state = self._now, self._registry.state
+        now, state = time.time() if self.archive else self._now, self._registry.state
         if now is None or self._geometry is None or self._closed:
             return False
         if self._in_use is None:
@@ -318,6 +328,8 @@ class ModelManager:
                 self._task = task
                 self.sample.close()
             job = self._job()
+            if self.archive:
+                job = ArchiveJob(**vars(job), archive=self.archive)
             outcome = run(job, task)
             with self._model_lock:
                 # Not if the server is stopping, or the operator has rolled back meanwhile.
@@ -368,6 +380,8 @@ class ModelManager:
         if outcome.accepted and (outcome.new_view or self._in_use is None):
             began = outcome.learned_from[0][0]
         age_s = math.inf if began is None else min(now - began, self.sample.watched_s(now))
+        if isinstance(job, ArchiveJob):
+            age_s = job.archive.span_s
         period_s = wait_s(self._learning.refit_days * DAY_S, age_s, outcome.provisional)
         if not outcome.accepted:
             log.warning("%s: no new model, because %s", self.name, outcome.note)
@@ -397,6 +411,8 @@ class ModelManager:
         )
         self._registry.prune()
         self._in_use, self._failure = (version, model), ""
+        if isinstance(job, ArchiveJob):
+            self.archive, self._geometry = None, model.predictors.geometry
         log.info("%s: model %d is in use. %s", self.name, version.number, outcome.note)
         if outcome.new_view:
             self._tell(outcome.note, now)
@@ -412,6 +428,8 @@ class ModelManager:
             self._store.add_notice(self.name, "model", message, now, now)
 
     def _has(self, seconds: float) -> bool:
+        if archive := self.archive:
+            return archive.seconds >= seconds - 0.1
         return self.sample.full or self.sample.seconds >= seconds - 0.1
 
     def _marked(self) -> list[Episode]:

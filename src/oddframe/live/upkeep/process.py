@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
+from oddframe.live.upkeep.archive import ArchiveJob, learn_archive
 from oddframe.live.upkeep.refit import Outcome, RefitJob, refit
 from oddframe.processes import companion
 from oddframe.progress import Progress
@@ -41,7 +42,8 @@ def _serve(pipe: Connection) -> None:
     else:
         os.nice(NICENESS)
     os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # so that learning starts no workers of its own
-    pipe.send(refit(pipe.recv(), _Reporter(pipe)))
+    job, progress = pipe.recv(), _Reporter(pipe)
+    pipe.send(learn_archive(job, progress) if isinstance(job, ArchiveJob) else refit(job, progress))
 
 
 class _Reporter(Progress):

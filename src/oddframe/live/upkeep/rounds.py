@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from functools import partial
 
-from oddframe.live.config import Config
+from oddframe.live.config import CameraConfig, Config
 from oddframe.live.store import Store
 from oddframe.live.upkeep.manager import ModelManager
 from oddframe.live.upkeep.process import refit_apart
@@ -21,14 +21,20 @@ class Upkeep:
 
     def __init__(self, config: Config, store: Store) -> None:
         self._stopping, self._marked = threading.Event(), threading.Event()
-        self._managers = {
-            name: ModelManager(name, config, store, wake=self._marked.set)
-            for name in config.cameras
-        }
+        self._config, self._store = config, store
+        self._managers: dict[str, ModelManager] = {}
+        for name, own in config.cameras.items():
+            if not own.folder:  # A folder adds its cameras as it finds them.
+                self.add(name, own)
         self._threads = [
             threading.Thread(target=target, name=name, daemon=True)
             for name, target in (("refits", self._refit), ("marks", self._apply_marks))
         ]
+
+    def add(self, name: str, own: CameraConfig) -> None:
+        config = self._config.model_copy(update={"cameras": {name: own}})
+        manager = ModelManager(name, config, self._store, wake=self._marked.set)
+        self._managers = self._managers | {name: manager}  # Other threads go through them.
 
     def manager(self, name: str) -> ModelManager:
         return self._managers[name]

@@ -76,7 +76,7 @@ class CameraJson(BaseModel):
             sensitivity=settings.sensitivity,
             ignored=settings.ignored,
             all_ignored=all_ignored(settings, status.manager and status.manager.model),
-            zones=zones_of(site.config.cameras[status.name], settings),
+            zones=zones_of(site.config, status.name, settings),
             picture_url=f"/api/cameras/{status.name}/picture.jpg" if status.look else None,
         )
 
@@ -127,7 +127,7 @@ def change_camera(site: Here, name: str, change: CameraChange) -> CameraJson:
     if change.snooze_minutes is not None:
         changes |= snoozed_for(change.snooze_minutes)
     for zone_name in change.zones:
-        if zone_name in site.config.cameras[name].zones:
+        if zone_name in site.config.zones_of(name):
             raise UsageError(f"Zone {zone_name} is set in the config; change it there.")
     with _changing:
         settings = site.store.settings(name)
