@@ -98,6 +98,8 @@ def set_out(props, name, given):
     for area in given["ignore"] or ():
         if "," not in area:
             props.mask(area)
+    if given["zones"]:
+        Path(given["zones"]).write_text("zones: {yard: [0, 0, 1, 1]}", encoding="utf-8")
     if given["data"]:
         props.ucsd(given["data"])
     if given["scores"]:

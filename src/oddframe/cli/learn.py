@@ -24,6 +24,7 @@ from oddframe.errors import FootageError, UsageError
 
 if TYPE_CHECKING:
     from oddframe.api import Model
+    from oddframe.detection.polygons import Shape
 
 
 def learn(
@@ -67,8 +68,8 @@ def learn(
     ignore: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="X,Y,W,H|MASK.png",
-            help="An area to ignore, in fractions or white in a mask. Can be repeated.",
+            metavar="AREA|MASK.png",
+            help="Ignore X,Y,W,H, corners 'X,Y X,Y X,Y', or a mask's white. Can be repeated.",
         ),
     ] = None,
     start_from: Annotated[
@@ -175,13 +176,9 @@ def _learn_each(
     return not failed and not any(info["summary"]["problems"] for info in learned.values())
 
 
-def _area(text: str) -> tuple[float, float, float, float] | Path:
+def _area(text: str) -> "Shape | Path":
+    from oddframe.detection.polygons import Polygon
+
     if "," not in text or Path(text).exists():
         return Path(text)
-    try:
-        x, y, width, height = map(float, text.split(","))
-    except ValueError:
-        raise UsageError(
-            f"--ignore {text} is neither a file nor four fractions, such as 0,0,0.5,0.1."
-        ) from None
-    return x, y, width, height
+    return Polygon.parse(text, f"--ignore {text}").corners

@@ -66,6 +66,10 @@ def scan(
     sensitivity: Annotated[
         float, typer.Option(help="Multiplies the scores: above 1 gives more events.")
     ] = 1.0,
+    zones: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Also raise the events of the zones in this YAML file."),
+    ] = None,
     objects: Objects = None,
     boxes: Boxes = None,
     objects_every: Annotated[
@@ -94,6 +98,7 @@ def scan(
             footage,
             out,
             sensitivity=sensitivity,
+            zones=zones,
             media=not no_media,
             maps=maps,
             localising=None if localising == Localising() else localising,

@@ -209,6 +209,7 @@ def _assembled(
     scan.notices += stale_notices(scan, models)
     for camera, zones in request.zones.items():
         own = [clip for clip in judged if clip.camera == camera and clip.rows]
+        earlier.zoned_anew |= {clip.name for clip in own}
         watched, has_clock = models[camera].predictors.view.watched, all(c.start for c in own)
         told = caveats(zones, watched, has_clock=has_clock, has_names=False)
         scan.notices += [Notice.about(camera, "zone", message) for message in told]

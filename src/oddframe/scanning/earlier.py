@@ -42,6 +42,7 @@ class Earlier:
         self._clips = {clip.name: clip for clip in scan.clips}
         self._damaged = {id(clip) for clip in self._opened.damaged}
         self._judged_anew: set[str] = set()  # by another model, or with other settings
+        self.zoned_anew: set[str] = set()  # the clips whose zones' events give way to new ones
         self._events, self._notices = scan.events, [n for n in scan.notices if n.clip]
         pairs = paired(clips, scan.clips)
         if replacing:
@@ -234,7 +235,10 @@ class Earlier:
             event.id
             for event in before
             if (self.replacing or span.asked_for(event))
-            and all(clip.name in judged_anew for clip in scan.clips_of(event))
+            and all(
+                clip.name in judged_anew or (event.zone and clip.name in self.zoned_anew)
+                for clip in scan.clips_of(event)
+            )
         }
         events = merged_events(scan, before, overruled, self._opened.has_boxes)
         if not self._opened.has_boxes and {*map(id, events)} & {*map(id, before)}:
