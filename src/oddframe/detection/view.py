@@ -162,12 +162,18 @@ class Steadier:
             match = max(match, self._best_match(_shifted_back(seen, self._displacement(seen))))
         self._nudge.look(seen, match, seconds)
 
-    def _in_place(self, picture: Picture) -> Picture:
+    @property
+    def matrix(self) -> Array | None:
+        """What is `undone` to steady the latest picture, if anything is."""
         if self._nudge.matrix is None:
-            return _shifted_back(picture, self._shift)
-        matrix = enlarged(self._nudge.matrix, picture.shape[1] / self._reference.shape[1])
+            shifted = self._steady and self._shift.any()
+            return np.column_stack([np.eye(2), self._shift]) if shifted else None
+        matrix = enlarged(self._nudge.matrix, self._geometry.width / self._reference.shape[1])
         matrix[:, 2] += self._shift
-        return undone(picture, matrix)
+        return matrix
+
+    def _in_place(self, picture: Picture) -> Picture:
+        return picture if (matrix := self.matrix) is None else undone(picture, matrix)
 
     def _best_match(self, seen: Map) -> float:
         return float((self._references @ _unit(seen)).max())

@@ -1,12 +1,17 @@
 """The unit that flows through the pipeline."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
 import cv2
 
 from oddframe.arrays import Picture
+
+# Gives a source frame as an upright RGB picture of about this width and height.
+Original = Callable[[int, int], Picture]
+ORIGINALS_A_SECOND = 2
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,8 @@ class Frame:
     # Too little changed for anything but motion to be worth judging more than once a second.
     calm: bool = False
     source_size: tuple[int, int] | None = None  # width and height, before it was scaled
+    # Only where it was asked for, and only with each new `original_tick`, as it can be large.
+    original: Original | None = field(default=None, repr=False, compare=False)
 
     @property
     def second(self) -> int:
@@ -44,6 +51,10 @@ class Frame:
     @cached_property
     def grey(self) -> Picture:
         return cv2.cvtColor(self.picture, cv2.COLOR_RGB2GRAY)
+
+
+def original_tick(seconds: float) -> int:
+    return int((seconds + 1e-3) * ORIGINALS_A_SECOND)
 
 
 def hour_of(moment: datetime) -> float:

@@ -18,7 +18,7 @@ from oddframe.footage.decoding.skimming import Skimmed
 from oddframe.footage.decoding.source import Probe, Shown, Source, Spans
 from oddframe.footage.decoding.timeline import Tick
 from oddframe.footage.decoding.video import VideoFile
-from oddframe.footage.frame import Frame, Geometry, hour_of
+from oddframe.footage.frame import Frame, Geometry, hour_of, original_tick
 from oddframe.footage.s3 import is_folder
 
 __all__ = ["Probe", "Reader", "probe", "recorded_spans"]
@@ -45,7 +45,8 @@ class Reader:
     Bad footage raises nothing: it becomes problems in `coverage`. `fps` counts only where the
     footage has no timestamps. `threads` is for decoding, and 0 is automatic. `offset_s` is where
     the clip begins in its recording. With `quick`, the part of the picture that is watched, spans
-    in which that is still are not decoded, and the picture before them is given again.
+    in which that is still are not decoded, and the picture before them is given again. With
+    `originals`, some frames have their `original`.
     """
 
     def __init__(
@@ -59,12 +60,13 @@ class Reader:
         threads: int = 0,
         offset_s: float = 0.0,
         quick: Flags | None = None,
+        originals: bool = False,
     ) -> None:
         self.clip = clip
         self.geometry = geometry
         self.coverage = Coverage()
         self._fps, self._threads = fps, threads
-        self._offset_s, self._quick = offset_s, quick
+        self._offset_s, self._quick, self._originals = offset_s, quick, originals
         self._span = (start_s, math.inf if end_s is None else end_s)
 
     def __iter__(self) -> Generator[Frame, None, None]:
@@ -108,8 +110,8 @@ class Reader:
         losses = _Losses(coverage)
         span: float | None = None
         size: tuple[int, int] | None = None
-        broken, flat = False, True
-        for tick, picture, source_size, fault in source:
+        broken, flat, kept = False, True, -1
+        for tick, picture, source_size, fault, original in source:
             start = spans.start_of(tick.seconds)
             if start != span:
                 losses.close(coverage.seconds)
@@ -135,9 +137,11 @@ class Reader:
                 self._note(f"The picture changes to {width} x {height} at {tick.seconds:.1f} s.")
             flat = flat and int(np.ptp(picture[::4, ::4, 1])) < _LEAST_CONTRAST
             hour = self._hour(tick.seconds)
+            before, kept = kept, original_tick(round(self._offset_s + tick.seconds, 6))
             yield Frame(
-                picture, tick.number, tick.seconds, broken, hour=hour, source_size=source_size
-            )
+                picture, tick.number, tick.seconds, broken, hour=hour, source_size=source_size,
+                original=original if self._originals and kept != before else None,
+            )  # fmt: skip
             broken, size = False, source_size
         losses.close(coverage.seconds)
         if flat and size and coverage.ended:

@@ -144,7 +144,8 @@ class Decoder:
         if self._ticks and self._ticks[0].number == number:
             tick = heapq.heappop(self._ticks)
             if tick.taken and not job.failed and self._spans.start_of(tick.seconds) is not None:
-                shown = Shown(tick, self._scaler.picture(frame), (frame.width, frame.height))
+                picture, size = self._scaler.picture(frame), (frame.width, frame.height)
+                shown = Shown(tick, picture, size, original=self._scaler.original(frame))
             else:
                 shown = Shown(tick)
             self._out.append((shown, job))

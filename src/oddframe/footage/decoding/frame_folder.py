@@ -81,6 +81,7 @@ class FrameFolder:
             if frame is None:
                 yield Shown(tick, fault=f"{file.name} is not a readable picture")
             else:
-                yield Shown(tick, scaler.picture(frame), (frame.width, frame.height))
+                size = frame.width, frame.height
+                yield Shown(tick, scaler.picture(frame), size, original=scaler.original(frame))
         coverage.frames, coverage.seconds = len(self._files), self._seconds
         coverage.ended = True

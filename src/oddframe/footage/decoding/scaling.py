@@ -10,7 +10,7 @@ from av.video.reformatter import Interpolation, VideoReformatter
 
 from oddframe.arrays import Picture
 from oddframe.errors import FootageError
-from oddframe.footage.frame import Geometry
+from oddframe.footage.frame import Geometry, Original
 
 MAX_SIDE = 8192
 # FFmpeg counts the padding of its buffers.
@@ -59,6 +59,12 @@ class Scaler:
         self._orientation = orientation
         self._size = orientation.size(geometry.width, geometry.height)
         self._reformatter = VideoReformatter()
+
+    def original(self, frame: VideoFrame) -> Original:
+        def scaled(width: int, height: int) -> Picture:
+            return Scaler(Geometry(width, height, 1.0), self._orientation).picture(frame)
+
+        return scaled
 
     def picture(self, frame: VideoFrame) -> Picture:
         width, height = self._size

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 from oddframe.arrays import Picture
 from oddframe.footage.coverage import Coverage
 from oddframe.footage.decoding.timeline import Tick
-from oddframe.footage.frame import Geometry
+from oddframe.footage.frame import Geometry, Original
 
 _ROUNDING_S = 1e-6
 
@@ -33,6 +33,7 @@ class Shown(NamedTuple):
     picture: Picture | None = None
     source_size: tuple[int, int] = (0, 0)
     fault: str | None = None
+    original: Original | None = None
 
 
 class Spans:

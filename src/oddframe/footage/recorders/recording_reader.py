@@ -38,12 +38,13 @@ class RecordingReader:
         threads: int = 0,
         quick: Flags | None = None,
         last_s: float = math.inf,
+        originals: bool = False,
     ) -> None:
         self.recording = recording
         self.geometry = geometry
         self.coverages: dict[int, Coverage] = {}
         self._fps, self._threads, self._quick = fps, threads, quick
-        self._last_s = last_s
+        self._last_s, self._originals = last_s, originals
 
     @property
     def problems(self) -> list[str]:
@@ -87,6 +88,7 @@ class RecordingReader:
                 threads=self._threads,
                 offset_s=offset,
                 quick=self._quick,
+                originals=self._originals,
             )
             last = position + 1 == len(parts)
             own = _own_spans(ahead, part, offset, self._last_s if last else None)

@@ -1,6 +1,7 @@
 """Pictures that a Python program hands over, taken as a file's reader would take them."""
 
 import math
+from functools import partial
 
 import cv2
 import numpy as np
@@ -9,7 +10,7 @@ from oddframe.arrays import Picture
 from oddframe.errors import UsageError
 from oddframe.footage.coverage import Coverage
 from oddframe.footage.decoding.timeline import Selector
-from oddframe.footage.frame import Frame, Geometry
+from oddframe.footage.frame import Frame, Geometry, original_tick
 
 # Milliseconds make frames a thousand times too far apart. No camera is so much slower than its
 # model for several frames from the start.
@@ -49,7 +50,8 @@ def check_step(step_s: float, fps: float) -> None:
 class Intake:
     """Follows one recording, whose pictures come at `fps` unless they have times."""
 
-    def __init__(self, geometry: Geometry, fps: float) -> None:
+    def __init__(self, geometry: Geometry, fps: float, originals: bool = False) -> None:
+        self._originals, self._kept = originals, -1
         self._size, self._fps = (geometry.width, geometry.height), fps
         self._selector = Selector(geometry.rate)
         self._origin = self._latest = 0.0
@@ -75,7 +77,15 @@ class Intake:
         coverage.frames, coverage.seconds = index + 1, now + step_s
         if not self._selector.takes(now):
             return None
-        small = np.atleast_3d(cv2.resize(picture, self._size, interpolation=cv2.INTER_AREA))
+        before, self._kept = self._kept, original_tick(now)
         # A copy, since the caller may use its buffer again.
-        rgb = np.broadcast_to(small, (*small.shape[:2], 3)).copy()
-        return Frame(rgb, index, now, source_size=(picture.shape[1], picture.shape[0]))
+        wanted = self._originals and self._kept != before
+        original = partial(_scaled, picture.copy()) if wanted else None
+        size = picture.shape[1], picture.shape[0]
+        return Frame(_scaled(picture, *self._size), index, now, source_size=size, original=original)
+
+
+def _scaled(picture: Picture, width: int, height: int) -> Picture:
+    """As RGB, in memory of its own."""
+    small = np.atleast_3d(cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA))
+    return np.broadcast_to(small, (height, width, 3)).copy()
