@@ -1,4 +1,5 @@
 import base64
+import csv
 import json
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -6,10 +7,13 @@ from zoneinfo import ZoneInfo
 import cv2
 import numpy as np
 import pytest
+from archives import model_in, pictures, record
 from live_parts import mosquitto, until  # noqa: F401
 from receivers import Listener, Receiver, station
+from walkways import command
 
-from oddframe.errors import TableError
+from oddframe.errors import FootageError, OddframeError, TableError
+from oddframe.live.alerts import scan_digest
 from oddframe.live.alerts.daily import Digests
 from oddframe.live.alerts.digest import worst_of
 from oddframe.live.alerts.messages import DigestEvent
@@ -159,3 +163,53 @@ def test_a_time_that_is_none_is_refused(tmp_path, given):
     )
     with pytest.raises(TableError, match=r"alerts\.digest\.0 is wrong: give a time of day"):
         read_config(path, only_alerts=True)
+
+
+@pytest.fixture
+def scanning(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setattr(scan_digest, "PAUSES_S", ())
+    model_in(tmp_path_factory).save(tmp_path / "model")
+
+    def scan(alerts=None, *more):
+        if alerts:
+            config = {"cameras": {"drive": "rtsp://a:${UNSET}@127.0.0.1/"}, "alerts": alerts}
+            (tmp_path / "alerts.yaml").write_text(json.dumps(config), "utf-8")
+            more = "--digest", tmp_path / "alerts.yaml", *more
+        folders = tmp_path / "nas", "--model", tmp_path / "model", "--out", tmp_path / "out"
+        return command("scan", *folders, "--timezone", "UTC", *more)
+
+    return scan
+
+
+def test_a_scan_marks_new_events_and_its_digest_has_each_once(scanning, tmp_path):
+    shown = pictures(40, 4, 18, 33)
+    record(tmp_path / "nas", shown[:100])
+    with Receiver() as hook:
+        scanning({"webhook": hook.url}, "--link", "https://nas.local/report.html")
+        record(tmp_path / "nas", shown[300:], 600)
+        assert "New since the last scan: 2." in scanning(None, "--no-media")
+        with (tmp_path / "out/events.csv").open(encoding="utf-8") as file:
+            rows = list(csv.DictReader(file))
+        hook.status = 500
+        with pytest.raises(OddframeError, match=r"did not reach webhook .* 500"):
+            scanning({"webhook": hook.url}, "--no-media")
+        hook.status = 200
+        scanning({"webhook": hook.url}, "--no-media")
+        scanning({"webhook": hook.url}, "--no-media")
+    first, _, second, third = (alert["digest"] for alert in hook.alerts)
+    assert [row["new"] for row in rows] == ["0", "1"]
+    assert [[e["id"] for e in d["worst"]] for d in (first, second, third)] == [
+        [rows[0]["id"]], [rows[1]["id"]], [],
+    ]  # fmt: skip
+    assert first["worst"][0]["url"] == f"https://nas.local/report.html#event-{rows[0]['id']}"
+    assert size_of(base64.b64decode(first["sheet"])) == (244, 388)
+    assert second["troubles"] == [{"camera": "drive", "trouble": "not recorded", "seconds": 590}]
+    assert third["troubles"] == []
+
+
+def test_a_scan_that_fails_says_so_in_its_digest(scanning, mosquitto):  # noqa: F811
+    with Listener(mosquitto) as heard:
+        with pytest.raises(FootageError, match="mounted"):
+            scanning({"mqtt": {"host": mosquitto.host, "port": mosquitto.port}})
+        said = json.loads(until(lambda: heard.on("oddframe/digest"))[0])
+    assert (said["title"], "mounted" in said["text"]) == ("oddframe: the scan failed", True)

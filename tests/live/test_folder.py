@@ -291,6 +291,12 @@ def test_which_cameras_a_config_watches(nas, tmp_path, recorded, settings, watch
     assert cameras_in(nas, config, []) == watched
 
 
+def test_a_pattern_in_the_config_reads_unknown_names(nas, tmp_path):
+    write_video(nas / "gate/A241105_120007_x.mp4", pictures(1))
+    config = config_in(tmp_path, {}, source="nas", pattern="{camera}/A%y%m%d_%H%M%S_*")
+    assert cameras_in(nas, config, []) == ["gate"]
+
+
 def test_of_a_large_archive_only_the_latest_files_are_listed_often(nas, monkeypatch):
     monkeypatch.setattr(arrivals, "FEW_FILES", 5)
     monkeypatch.setattr(arrivals, "_WEEK_SHARE", 1e-9)

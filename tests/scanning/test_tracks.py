@@ -51,7 +51,7 @@ def test_a_walker_is_one_track_across_seams_with_his_boxes(model, tmp_path):
     for after_s, x, y, width, height in track.boxes[2:-2]:
         left, top, wide, tall = np.divide(WALKER.box(track.start + after_s, (1000, 1000)), 1000)
         assert (x + width / 2, y, height) == pytest.approx((left + wide / 2, top, tall), abs=0.04)
-    assert (tmp_path / "out/events.csv").read_text("utf-8").splitlines()[0].endswith(",id,kind")
+    assert ",camera,id,kind," in (tmp_path / "out/events.csv").read_text("utf-8").splitlines()[0]
 
 
 def test_tracks_outlive_their_footage_and_their_model(model, light_model, tmp_path):

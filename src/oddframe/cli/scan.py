@@ -1,6 +1,7 @@
 """`oddframe scan`"""
 
 import dataclasses
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,9 +26,12 @@ from oddframe.cli.options import (
     Until,
 )
 from oddframe.cli.terminal import SOME_FOOTAGE_UNREAD, Bars, say, say_json, say_table, tell
+from oddframe.errors import UsageError
+from oddframe.extras import require
 
 if TYPE_CHECKING:
     from oddframe.detection.findings import Event, Notice
+    from oddframe.live.alerts.scan_digest import ScanDigest
     from oddframe.results.scan import Scan
 
 LISTED = 20
@@ -84,6 +88,13 @@ def scan(
     ray: Ray = None,
     device: DeviceOption = "auto",
     fps: Fps = None,
+    digest: Annotated[
+        Path | None,
+        typer.Option(metavar="CONFIG", help="Send what is new to this config's `alerts`."),
+    ] = None,
+    link: Annotated[
+        str | None, typer.Option(metavar="URL", help="The report's address, for the digest.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Find what was unusual in footage, and write a report."""
@@ -92,8 +103,9 @@ def scan(
     from oddframe.scanning.localise import Localising
 
     localising = Localising(objects, boxes, objects_every, keep_objects, max_psnr)
-    loaded = (api.load_cameras if model_folders(model) else api.load)(model, device=device)
-    with Bars() as progress:
+    digests = _digests(digest, out, link)
+    with digests.telling_of_failure() if digests else nullcontext(), Bars() as progress:
+        loaded = (api.load_cameras if model_folders(model) else api.load)(model, device=device)
         result = loaded.scan(
             footage,
             out,
@@ -115,7 +127,24 @@ def scan(
             pattern=pattern,
             progress=progress,
         )
-    finish(result, out, as_json)
+    try:
+        finish(result, out, as_json)
+    finally:  # also after a scan that could not read everything
+        if digests:
+            digests.send(result)
+            tell("The digest is sent.")
+
+
+def _digests(config: Path | None, out: Path, link: str | None) -> "ScanDigest | None":
+    if config is None:
+        if link:
+            raise UsageError("--link is for a digest; add --digest CONFIG.")
+        return None
+    require("live")
+    from oddframe.live.alerts.scan_digest import ScanDigest
+    from oddframe.live.config import read_config
+
+    return ScanDigest(read_config(config, only_alerts=True), out, link)
 
 
 def finish(result: "Scan", out: Path, as_json: bool) -> None:
@@ -155,6 +184,10 @@ def _say_scan(result: "Scan", out: Path) -> None:
         _say_events(worst)
     if len(result.events) > LISTED:
         say(f"These are the {LISTED} worst.")
+    if not all(event.new for event in result.events):
+        numbers = [str(event.number) for event in result.events if event.new]
+        more = f" and {len(numbers) - LISTED} more" if numbers[LISTED:] else ""
+        say(f"New since the last scan: {', '.join(numbers[:LISTED]) or 'none'}{more}.")
     if result.undecoded_seconds:
         say(f"{duration(result.undecoded_seconds)} seemed still, and was not decoded.")
     lists = {

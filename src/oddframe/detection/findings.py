@@ -46,6 +46,7 @@ class Event:
     start_time: datetime | None = None  # local, with a fixed offset, so that sums are right
     end_time: datetime | None = None
     id: str = field(default="", compare=False)  # unlike `number`, it survives later scans
+    new: bool = field(default=True, compare=False)  # The scan before, in its folder, lacked it.
     kind: Kind = ""
     label: str = ""  # the detector's own
     cause: str = ""  # the reason as it would be without a name, where that differs

@@ -93,6 +93,13 @@ def _time_of_day(given: object) -> time:
     raise ValueError("give a time of day such as 07:00, or a list of them")
 
 
+def _pattern(given: str) -> str:
+    try:
+        return Selection.parse(timezone=UTC, pattern=given).pattern
+    except OddframeError as error:
+        raise ValueError(str(error).replace("--pattern", "it")) from None
+
+
 def _offset(given: object) -> timedelta:
     try:
         return parse_length(str(given), "it")
@@ -270,6 +277,7 @@ class Config(Settings):
     ] = ()
     models: Location | None = None
     clock_offset: Annotated[timedelta, PlainValidator(_offset)] = timedelta()  # of the recorders
+    pattern: Annotated[str, AfterValidator(_pattern)] = ""  # likewise
     cameras: dict[Annotated[str, AfterValidator(_camera_name)], CameraConfig] = Field(
         default_factory=dict
     )
@@ -327,7 +335,7 @@ class Config(Settings):
 
     @property
     def selection(self) -> Selection:
-        return Selection(zone=self.timezone, clock_offset=self.clock_offset)
+        return Selection(zone=self.timezone, clock_offset=self.clock_offset, pattern=self.pattern)
 
     def zones_of(self, camera: str) -> Zones:
         """A camera that was found in a folder may have no entry here."""

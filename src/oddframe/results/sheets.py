@@ -16,7 +16,7 @@ _Row = tuple[object, ...]
 _SCORES = "clip,frame,seconds,score"
 _EVENTS = (
     "event,clip,first_frame,last_frame,start,end,peak,reason,start_time,last_clip,"
-    "peak_frame,peak_seconds,peak_clip,camera,id,kind,zone"
+    "peak_frame,peak_seconds,peak_clip,camera,id,kind,zone,new"
 )
 _TRACKS = "track,kind,clip,first_frame,last_frame,last_clip,start,end,start_time,camera"
 _BOXES = "clip,frame,event,x,y,width,height,score"
@@ -69,6 +69,7 @@ def _event_rows(scan: Scan) -> Iterator[_Row]:
             event.id,
             event.kind,
             spreadsheet_text(event.zone),
+            int(event.new),
         )
 
 

@@ -245,7 +245,7 @@ class Earlier:
             raise refusal(self._folder, "its events' boxes")
         if worst_first:
             events.sort(key=lambda event: -event.peak)
-        scan.events = [replace(event, number=number) for number, event in enumerate(events, 1)]
+        scan.events = [replace(e, number=n, new=not e.id) for n, e in enumerate(events, 1)]
         scan.give_ids()
         if not self.replacing and (count := len(overruled - {e.id for e in scan.events})):
             self._progress.note(

@@ -93,7 +93,7 @@ class Lister:
         if untimed := next((clip.path for clip in clips if not clip.start), None):
             problem = (
                 f"{untimed} cannot be read, or has no date and time in its path, name or "
-                "metadata; allow reading it, or name files like drive/2026-11-01_22-00-00.mp4."
+                "metadata; allow reading it, or describe such paths with `pattern`."
             )
             if not timed:
                 raise FootageError(problem)

@@ -14,6 +14,7 @@ from oddframe.footage.frame import Frame
 from oddframe.footage.listing import suffix_of
 from oddframe.footage.reader import probe
 from oddframe.footage.recorders.arrivals import start_of
+from oddframe.footage.recorders.recordings import join
 from oddframe.live.cameras.beginning import FirstModel, floor_for
 from oddframe.live.cameras.clips import STOP_WITHIN_S
 from oddframe.live.cameras.file_clips import FileClips, FileCut
@@ -174,7 +175,7 @@ class FolderCamera:
         if start_of(playback.clip) >= playback.since:
             self.status.file_is_done(playback.clip, playback.coverage)
         self._missed_in, self._tries = math.inf, 0
-        if not playback.go_on_with(following):
+        if not playback.go_on_with(following, self._files.after(start_of(following))):
             playback.finish()
             start = start_of(following)
             return self._begin(Bookmark(max(start, playback.since), start))
@@ -206,6 +207,8 @@ class FolderCamera:
         shown: Callable[[Frame, float], None],
     ) -> Playback:
         self._drain()
+        following = self._files.after(start_of(clip))
+        clip = join([clip, *filter(None, [following])])[0].parts[0].clip  # with its times checked
         with suppress(FootageError):
             self._manager.geometry(replace(probe(clip), duration_s=None))
         clips = FileClips(self._write_clip)

@@ -26,7 +26,7 @@ def judge_late_files(
             start = start_of(clip)
             if start > first and not (start < first + LONGEST_S and inventory.is_late(start)):
                 break
-            if not (playback and playback.go_on_with(clip)):
+            if not (playback and playback.go_on_with(clip, inventory.after(start))):
                 if judged:
                     break
                 playback = play(clip, Bookmark(since, start, max(0.0, since - warm_up_s - start)))

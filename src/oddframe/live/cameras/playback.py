@@ -62,7 +62,8 @@ class Playback:
 
     @clip.setter
     def clip(self, clip: Clip) -> None:
-        self._parts[-1] = replace(self._parts[-1], clip=clip)
+        if clip.path != self.clip.path:
+            self._parts[-1] = replace(self._parts[-1], clip=clip)
 
     @property
     def reached(self) -> float:
@@ -79,14 +80,14 @@ class Playback:
     def longest_file_s(self) -> float:
         return max(part.length for part in self._parts[-10:])
 
-    def go_on_with(self, clip: Clip) -> bool:
-        """False if this file begins another recording."""
+    def go_on_with(self, clip: Clip, following: Clip | None) -> bool:
+        """False if it begins another recording. The `following` file can show its times wrong."""
         self.release()
         before = self._parts[-1]
-        joined, *others = join([before.clip, clip], known={before.clip.name: before})
-        if others:
+        files = [before.clip, clip, *filter(None, [following])]
+        parts = join(files, known={before.clip.name: before})[0].parts
+        if (part := next((part for part in parts if part.clip.name == clip.name), None)) is None:
             return False
-        part = joined.parts[-1]
         if part.jumps or self.coverage.problems:
             self._latest = None
         self._frames += self.coverage.frames
