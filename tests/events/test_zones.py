@@ -154,3 +154,11 @@ def test_a_name_that_comes_after_its_thing_has_left_still_raises_the_event():
 def test_what_nothing_has_looked_at_counts_as_the_wanted_kind(answers):
     (event,) = events(crossing(), kinds="person", answers=answers)
     assert (event.start, event.reason) == (3, "something in zone yard")
+
+
+def test_a_busy_detector_may_pass_over_a_branch_but_not_over_a_walker():
+    branch = walker(*((n, 0.5 + 0.1 * (n % 2)) for n in range(25)), feet=0.6)
+    elsewhere = {5: [Detection(0, 0, 0.1, 0.1)]}
+    assert events(branch, kinds="person", answers=elsewhere) == []
+    assert len(events(branch, kinds="person", answers={})) == 1
+    assert len(events(crossing(), kinds="person", answers=elsewhere)) == 1

@@ -118,9 +118,12 @@ def test_zones_are_never_given_to_the_wrong_camera_or_dropped_in_silence(tmp_pat
         return ZoneFile.of(path)
 
     bare = {"zones": {"path": MIDDLE}}
-    named = file_of({"cameras": {"Drive": bare}})
-    assert [*named.by_camera(["drive", "gate"]), *named.by_camera([""])] == ["drive", ""]
-    with pytest.raises(UsageError, match="zones are for Drive, and the footage is of gate"):
+    named = file_of({"cameras": {"Drive": bare, "front_door": bare}})
+    assert [*named.by_camera(["drive", "gate", "Front Door"])] == ["drive", "Front Door"]
+    assert [*file_of({"cameras": {"drive": bare}}).by_camera([""])] == [""]
+    with pytest.raises(
+        UsageError, match="zones are for Drive, front_door, and the footage is of gate"
+    ):
         named.by_camera(["gate"])
     with pytest.raises(UsageError, match="the zones name no camera"):
         file_of(bare).by_camera(["drive", "gate"])

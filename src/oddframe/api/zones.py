@@ -1,6 +1,8 @@
 """The zones that a scan or a monitor is given: as a file, or as what such a file would hold."""
 
 import os
+import re
+import unicodedata
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -66,15 +68,20 @@ class ZoneFile(_HasZones):
                     "choose one with --camera, or put each one's `zones:` under `cameras:`."
                 )
             return dict.fromkeys(cameras, self.zones or next(iter(listed.values())))
-        known = {name.casefold(): zones for name, zones in listed.items()}
-        found = {name: known[name.casefold()] for name in cameras if name.casefold() in known}
+        known = {_plain(name): zones for name, zones in listed.items()}
+        found = {name: known[_plain(name)] for name in cameras if _plain(name) in known}
         if listed and not found:
             raise UsageError(
                 f"The zones are for {', '.join(listed)}, and the footage is of "
                 f"{', '.join(filter(None, cameras)) or 'no named camera'}; give the cameras the "
                 "same names, or use a file with only `zones:` at its top."
             )
-        scanned = {name.casefold() for name in cameras}
-        if unused := [name for name in listed if listed[name] and name.casefold() not in scanned]:
+        scanned = set(map(_plain, cameras))
+        if unused := [name for name in listed if listed[name] and _plain(name) not in scanned]:
             progress.note(f"No footage is of {', '.join(unused)}, so those zones are not used.")
         return {name: zones for name, zones in found.items() if zones}
+
+
+def _plain(camera: str) -> str:
+    """A recorder's "Front Door" is the config's front_door."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", camera).casefold())

@@ -16,6 +16,7 @@ from oddframe.arrays import Array, Flags
 from oddframe.detection.findings import Box, Event
 from oddframe.detection.readings import Readings
 from oddframe.events.linking import Thing
+from oddframe.events.looks import centre
 from oddframe.events.names import LATEST_S
 from oddframe.events.spans import SURE_LEVEL
 from oddframe.events.updates import Found, Key, Update, updates_between
@@ -27,6 +28,8 @@ from oddframe.predictors.sightings import Edges, area, grown, iou, overlap
 PAUSE_S = 10.0  # A visit, and a zone's event, go on after a break of up to this long.
 NAME_WAIT_S = 10.0  # for a detector to look at all. Better an alert without a name than none.
 REST_S = 30.0  # A parked car must not hold the event open, or nobody after it would be alerted.
+_FAR = 0.15  # heights of the picture. A branch in the wind stays within it.
+_KEPT_S = 2 * max(PAUSE_S, NAME_WAIT_S)  # of rows
 _BOXES_FOR_S = 600.0
 _MOST_NAMES = 50  # of one event's visitors
 _EDGE = 0.02  # of the picture. What is lost this near to its edge has left.
@@ -98,14 +101,13 @@ class _Visit:
     counted: _Moment | None = None  # the latest look at which it counted
     waiting: _Span | None = None  # not yet part of an event
     name_due_s: float = math.inf
+    went_far: bool = False  # by then
+    overlooked: bool | None = None  # known once its name is due
     alarm: _Alarm | None = None
 
     @property
     def name(self) -> Name:
         return elected(self.thing.votes.tally(self.last_s + LATEST_S))
-
-    def was_overlooked(self, seconds: float) -> bool:
-        return seconds > self.name_due_s and not self.thing.votes.tally(self.name_due_s)
 
 
 class ZoneWatch:
@@ -123,6 +125,7 @@ class ZoneWatch:
         self._rows = 0  # before the first that is kept
         self._frames: Array = np.empty(0, int)
         self._seconds: Array = np.empty(0)
+        self._answered: Array = np.empty(0, bool)  # whether the detector gave each an answer
         self._size, self._aspect = (1, 1), 1.0
 
     def use(self, zones: Mapping[str, Zone], has_names: bool, watched: Flags) -> None:
@@ -132,10 +135,12 @@ class ZoneWatch:
 
     def expect(self, readings: Readings, size: tuple[int, int], aspect: float) -> None:
         """The rows of the looks that come next. Boxes are to be in pixels of `size`."""
-        old = int(self._seconds.searchsorted(self._now_s - 2 * PAUSE_S))
+        old = int(self._seconds.searchsorted(self._now_s - _KEPT_S))
         self._rows, self._size, self._aspect = self._rows + old, size, aspect
         self._frames = np.concatenate([self._frames[old:], readings.frames])
         self._seconds = np.concatenate([self._seconds[old:], readings.seconds])
+        answered = np.isin(np.arange(len(readings)), readings.detections["row"])
+        self._answered = np.concatenate([self._answered[old:], answered])
 
     def look(self, seconds: float, things: Sequence[Thing]) -> None:
         """With the things as that look has left them."""
@@ -205,6 +210,7 @@ class ZoneWatch:
         thing = visit.thing
         visit.last_s, visit.box = seconds, thing.box
         visit.followed |= thing.is_track
+        visit.went_far |= math.dist(centre(thing.origin), centre(thing.box)) > _FAR
         if not visit.followed or seconds - visit.entered_s < self._zones[visit.zone].stay_s:
             return
         if visit.active_s is None or not thing.stay:
@@ -239,7 +245,13 @@ class ZoneWatch:
         kinds = self._zones[visit.zone].kinds
         if not (kinds and self._has_names):
             return True
-        return visit.name.kind in kinds or visit.was_overlooked(seconds)
+        if visit.overlooked is None and seconds > (due_s := visit.name_due_s):
+            # A detector that is at work passes over leaves, and rightly so.
+            first, stop = self._seconds.searchsorted([due_s - 2 * NAME_WAIT_S, due_s], "right")
+            at_work = self._answered[first:stop].any()
+            unseen = not visit.thing.votes.tally(due_s)
+            visit.overlooked = unseen and (visit.went_far or not at_work)
+        return visit.name.kind in kinds or bool(visit.overlooked)
 
     def _join(self, zone: str, span: _Span) -> _Alarm:
         for alarm in reversed(self._alarms):
