@@ -55,10 +55,7 @@ def glitched(share):
 
 
 def panorama(folder, pictures, fps):
-    """Beside each picture is the mirror image of the clip's calm start, played to and fro."""
-    calm = pictures[: 3 * fps]
-    beside = itertools.cycle([*calm, *calm[-2:0:-1]])
-    wide = [np.hstack([picture, next(beside)[:, ::-1]]) for picture in pictures]
+    wide = [np.hstack([picture, picture[:, ::-1]]) for picture in pictures]
     return write_video(Path(folder, "panorama.mp4"), wide, fps)
 
 

@@ -41,6 +41,11 @@ def _in_tmp_path(tmp_path, monkeypatch):
         ("Door/11-23-2026/22-05-22.mp4", "Door", None),
         ("Door_2026-11-23_21-05-22_UTC.mp4", "Door", None),
         ("Door/20261123PM/Door-20261123-160522-1795467922000-1.mp4", "Door", None),
+        ("Door/MDalarm_20261123_220522.mkv", "Door", None),
+        ("Door/2026-11-23_23-05-22+02.mp4", "Door", None),
+        ("Door/2026-11-23/PM/10-05-22.mp4", "Door", None),
+        ("Door/2026-11-23T22-05-22 cam2.mp4", "Door_cam2", None),
+        ("ch01_20261123220522_20261123220622.mp4", "ch01", 60),
         ("Door/plan_record/2026_1123_220522.mp4", "Door", None),
     ],
 )
@@ -85,6 +90,12 @@ def test_a_date_with_two_readings_is_settled_by_its_neighbours_or_not_used():
 def test_a_name_that_seems_to_hold_a_time_is_said_not_to_be_understood(path):
     plant(path)
     assert "No date and time could be read" in find()[0].doubts[0]
+
+
+def test_a_second_time_that_cannot_be_the_end_is_said_not_to_be_understood():
+    plant("gate_2026-11-01_22-00-00_2026-11-01_21-00-00.mp4")
+    (clip,) = find()
+    assert (clip.length_s, "not understood" in clip.doubts[0]) == (None, True)
 
 
 def test_a_zone_that_could_be_several_is_said_not_to_be_understood():

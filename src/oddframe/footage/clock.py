@@ -20,7 +20,7 @@ _UNITS = {
 }
 _AMOUNT = rf"(\d{{1,10}}(?:\.\d+)?) ?({'|'.join(_UNITS)})(?![a-z]) ?"
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_MONTHS = (
+MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
     *("august", "september", "october", "november", "december"),
 )
@@ -207,7 +207,7 @@ def _day_in_words(text: str, today: date) -> date | None:
     number, word = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<month>[a-z]+)\.?"
     for form in (f"{number}[ -]{word}", f"{word} {number}"):
         match = re.fullmatch(rf"{form}(?:[ -](?P<year>\d{{4}}))?", text)
-        if match and (month := position_in(match["month"], _MONTHS)) is not None:
+        if match and (month := position_in(match["month"], MONTHS)) is not None:
             month, day = month + 1, int(match["day"])
             year = int(match["year"] or today.year)
             # Without a year it is the nearest such day, so that a span may end a little ahead.

@@ -139,11 +139,11 @@ _LAYOUTS = (
         rf"(?P<camera>.+_ch\d+)_(?:main|(?P<sub>sub|extra)\d?)_{_DIGITS}_\d{{8}}(?P<end>\d{{6}}).*",
         source="name",
     ),
-    _Layout("Hikvision", rf"(?P<camera>ch\d+)_{_DIGITS}(?:\D.*)?", source="name"),
+    _Layout("Hikvision", rf"(?P<camera>ch\d+)_{_DIGITS}(?P<rest>\D.*)?", source="name"),
     _Layout("UniFi Protect", rf"(?P<camera>.+) - {_DATE} - {H}\.{MI}\.{S}{OFFSET}", source="name"),
     _Layout(
         "UniFi Protect backup",
-        f"{_DATE}T{H}-{MI}-{S} [a-z].*",
+        f"{_DATE}T{H}-{MI}-{S} (?:motion|ring|smart|line|fingerprint|nfc).*",
         r"(?:/\d{4}-\d\d-\d\d)?",
         source="name",
         finish=lambda stamp, _: replace(stamp, is_end=True),
@@ -179,6 +179,7 @@ _LAYOUTS = (
         for day in DATES
         for layout in (
             _Layout("", rf"{_MINUTES}{_REST}", f"/{day}"),
+            _Layout("", rf"{TIME}(?P<rest>[-_. ].*)?", f"/{day}/?(?P<half>[AP])M"),
             _Layout("", rf"{TIME}(?P<rest>(?:Z|UTC|[-+_. ]).*)?", rf"/{day}(?:/\d\d)?"),
             _Layout("", rf"{_WORD_BEFORE}(?=\d\d[-_.:h]){TIME}{_REST}", rf"/{day}(?:/\d\d)?"),
             _Layout("", rf"{TIME}(?P<rest>[-_. ].*)?", f"/{day}/(?P<camera>[^/]*[a-z][^/]*)"),

@@ -132,7 +132,9 @@ def _fits(variant: _Variant, camera: list[_Variant], few: bool) -> bool:
         ids = variant.has_id and other.has_id
         if not (alike and ids) and at_once(pair):
             return False
-        if few and not alike and not ids and take_turns(pair):
+        # A number that comes round again by chance may be the file's length.
+        chance = min(map(len, pair)) < 2 and re.search(r"\d", "".join(variant.words))
+        if few and not (alike or ids or chance) and take_turns(pair):
             return False
     return True
 

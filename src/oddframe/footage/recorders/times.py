@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
-from oddframe.footage.recorders.words import MONTHS
+from oddframe.footage.clock import MONTHS
 
 Parts = dict[str, str]
 
@@ -65,12 +65,13 @@ _HOURS_AHEAD = {
 }
 _ZONE = re.compile(
     r"[-_ ]?(?:UTC|GMT)(?P<ahead>[+-](?:1[0-4]|0?\d)(?:[:.]?(?:00|30|45))?)(?!\d)"
-    rf"|[ _]?{OFFSET}|[-_ ]?(?-i:(?P<zone>{'|'.join(_HOURS_AHEAD)}))(?![a-z])",
+    rf"|[ _]?{OFFSET}|(?P<hours>\+(?:0\d|1[0-4]))(?![\d:])|"
+    rf"[-_ ]?(?-i:(?P<zone>{'|'.join(_HOURS_AHEAD)}))(?![a-z])",
     _FLAGS,
 )
 _UNREAD = re.compile(
     r"(?<![a-z\d])(?:(?-i:[A-Z]{1,2}[SD]T)|DST|[AP]M|UTC|GMT|\d\d?[.:h]\d\d[.:m]\d\d(?![.\d])"
-    r"|(?:19|20)\d\d[-_.]\d\d[-_.]\d\d)(?![a-z\d])",
+    r"|(?:19|20)\d\d[-_.]\d\d[-_.]\d\d|1[3-9]\d{8})(?![a-z\d])",
     _FLAGS,
 )
 _NOT_A_ZONE = {"EAST", "WEST", "TEST", "POST", "LAST", "BEST", "NEST", "MAST"}
@@ -188,6 +189,8 @@ def _with_end(start: datetime, rest: str, compact: bool) -> Timed | None:
                 doubtful = "second" not in parts or (bare and parts["second"] not in ("00", "59"))
                 if 0 <= length_s <= (_LONGEST_BARE_S if doubtful and not dated else _LONGEST_S):
                     return Timed(begin, length_s or None, after)
+        if "year" in parts:  # Its date must not pass for a time of day.
+            break
     return None
 
 
@@ -203,7 +206,7 @@ def _by_unix_time(start: datetime, parts: Parts, rest: str) -> Timed | None:
 def _zone(parts: Parts) -> tzinfo | None:
     if "zone" in parts:
         return timezone(timedelta(hours=_HOURS_AHEAD[parts["zone"]]))
-    text = parts.get("offset") or parts.get("ahead", "")
+    text = parts.get("offset") or parts.get("hours") or parts.get("ahead", "")
     if not (match := re.fullmatch(r"([+-])(\d\d??)[:.]?(00|30|45)?", text)):
         return UTC if text else None
     ahead = timedelta(hours=int(match[2]), minutes=int(match[3] or 0))

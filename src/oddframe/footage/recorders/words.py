@@ -4,14 +4,11 @@ import re
 import unicodedata
 from functools import lru_cache
 
-MONTHS = (
-    *("january", "february", "march", "april", "may", "june", "july"),
-    *("august", "september", "october", "november", "december"),
-)
-_CALENDAR = (*MONTHS, "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+from oddframe.footage.clock import MONTHS, WEEKDAYS
+
 # What one camera's footage is sorted by: time, purpose, age.
 _SORTING = {
-    *(word[:length] for word in _CALENDAR for length in (3, None)),
+    *(word[:length] for word in MONTHS + WEEKDAYS for length in (3, None)),
     *re.findall(
         r"\w+",
         "today yesterday year month week weekend day night hour morning afternoon evening part "
@@ -33,7 +30,7 @@ _ALWAYS = {"plan", "planned", "schedule", "scheduled", "continuou", "timing", "t
 _ON_OCCASION = set(
     re.findall(
         r"\w+",
-        "alarm alert dalarm mdalarm md pir trigger triggered detect detected detection manual "
+        "alarm alert mdalarm md pir trigger triggered detect detected detection manual "
         "person human vehicle animal sub substream",
     )
 )
@@ -53,7 +50,7 @@ _DESIGNATOR = re.compile(
     r"|(?:ch|chn|channel|cam|camera)[-_ ]?\d{1,4})(?!\d)",
     re.IGNORECASE,
 )
-_WORD = re.compile(r"[A-Z]?[a-z]+|[^\W\d_a-z]+(?![a-z])|[^\W\d_]+")
+_WORD = re.compile(r"MDalarm|[A-Z]?[a-z]+|[^\W\d_a-z]+(?![a-z])|[^\W\d_]+")
 _DEVICE = re.compile(r"(?:stream|video)[-_ ]?\d", re.IGNORECASE)
 _CAMERA = re.compile(r"cam|^ch(?:annel)?[-_ ]?\d", re.IGNORECASE)
 _DATE = (
