@@ -6,9 +6,19 @@ from typing import TYPE_CHECKING, Any
 from oddframe.errors import OddframeError
 
 if TYPE_CHECKING:
-    from oddframe.api import Cameras, Model, find, learn, load, load_cameras
+    from oddframe.api import Cameras, Model, changes, find, learn, load, load_cameras, search
 
-__all__ = ["Cameras", "Model", "OddframeError", "find", "learn", "load", "load_cameras"]
+__all__ = [
+    "Cameras",
+    "Model",
+    "OddframeError",
+    "changes",
+    "find",
+    "learn",
+    "load",
+    "load_cameras",
+    "search",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -34,8 +34,9 @@ def every_call(client):
     described = client.app.openapi()["paths"]
     calls = [(method, path) for path, methods in described.items() for method in methods]
     calls += [("get", path) for path in ("/", "/events", "/events/{event_id}", "/cameras/{name}")]
-    calls += [("get", "/api/openapi.json")]
-    return [(m.upper(), path.format(name="drive", event_id=client.event.id)) for m, path in calls]
+    calls += [("get", "/search"), ("get", "/api/openapi.json")]
+    names = {"name": "drive", "event_id": client.event.id, "track_id": client.event.id}
+    return [(method.upper(), path.format(**names)) for method, path in calls]
 
 
 def statuses(client, headers):

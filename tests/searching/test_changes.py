@@ -88,6 +88,11 @@ def test_a_change_just_before_the_footage_ends_is_listed_as_unconfirmed():
     assert told(scenes(0, 60, (PERSON, 0, 2), (PERSON, 56.5, 99))) == []
 
 
+@pytest.mark.parametrize("until", [1, 3])
+def test_whoever_the_footage_begins_with_is_not_the_old_look(until):
+    assert told(scenes(0, 80, (PERSON, 0, until), (BAG, 18, 99))) == [("appeared", 17.5, 18)]
+
+
 def test_a_change_while_nothing_was_recorded_spans_the_gap():
     shown = scenes(0, 40, (BAG, 0, 99)) + scenes(900, 920, (BAG, 0, 999)) + scenes(5000, 5040)
     assert told(shown) == [("disappeared", 912.5, 5000)]

@@ -18,6 +18,7 @@ from oddframe.cli import (
     learn,
     listing,
     scan,
+    search,
     serve,
     teach,
 )
@@ -34,6 +35,7 @@ for command in (
     demo.demo,
     learn.learn,
     scan.scan,
+    search.search,
     find.find,
     export.export,
     serve.serve,

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Self
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -86,6 +85,8 @@ class Polygon:
 
     def meets(self, start: Point, end: Point) -> bool:
         """Whether a step ends inside it or passes through it."""
+        import cv2  # here, so that `search` does not wait for it
+
         if cv2.pointPolygonTest(np.array(self.corners, np.float32), end, False) >= 0:
             return True
         return start != end and sum(_cross(start, end, *side) for side in self._sides()) > 1

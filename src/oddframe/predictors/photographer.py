@@ -19,7 +19,7 @@ from oddframe.predictors.sightings import Edges, Sighting, State, area, grown, i
 MOST_PHOTOS = 3  # twice a second
 LONGEST_SIDE = 96
 _RATE = 2
-_EVERY_S = {State.MOVING.value: 5, State.RESTING.value: 30}
+_EVERY_S = {State.MOVING.value: 10, State.RESTING.value: 30}
 _GROWN = 2.0  # times its area: it has come into the picture, or much nearer
 _BANDS = 3
 _FEATURE_LENGTH = 40
@@ -109,7 +109,7 @@ def cut_out(picture: Picture, box: tuple[float, ...], most: int) -> Picture:
     """A square around a box of fractions, as far as it fits, and no wider than `most`."""
     rows, columns = picture.shape[:2]
     x, y, width, height = np.multiply(box, (columns, rows, columns, rows))
-    side = max(round(1.3 * max(width, height)), columns // 8)
+    side = max(round(1.4 * max(width, height)), columns // 5)
     wide, high = min(side, columns), min(side, rows)
     left = min(max(round(x + (width - wide) / 2), 0), columns - wide)
     top = min(max(round(y + (height - high) / 2), 0), rows - high)

@@ -20,7 +20,7 @@ class Photo(NamedTuple):
     height: float
     jpeg: bytes
     appearance: bytes = b""  # Only a thing has one.
-    # Of a scene: when each cell changed since the scene before. Empty if that was not seen.
+    # Of a scene: when each cell changed since the scene before. Empty after a gap.
     steps: bytes = b""
 
 

@@ -20,8 +20,9 @@ from oddframe.predictors.photos import Photo
 
 BLOCK_S = 5  # A scene is the median of this many seconds.
 SCENE_EVERY_S = 120  # even if nothing changes, since light drifts
-LONGEST_GAP_S = 40  # in the footage, across which steps are still timed
+_LONGEST_GAP_S = 30  # in the footage, across which steps are still timed
 CELL = 8  # pixels
+_RELIT = b"relit"  # in the place of steps, where the whole picture has changed
 _RATE = 2  # pictures a second
 _AGE_UNIT_S = 0.25
 _LEAST_PIXELS = 3  # of a cell
@@ -36,8 +37,10 @@ class Steps(NamedTuple):
 
 
 def steps_in(packed: bytes) -> Steps | None:
-    """None if there are none, or they are damaged."""
-    ages = cv2.imdecode(np.frombuffer(packed, np.uint8), cv2.IMREAD_GRAYSCALE) if packed else None
+    """None if they could not be told, or are damaged."""
+    if packed in (b"", _RELIT):
+        return None
+    ages = cv2.imdecode(np.frombuffer(packed, np.uint8), cv2.IMREAD_GRAYSCALE)
     if ages is None or len(ages) % 2:
         return None
     return Steps(*np.split(np.where(ages, (ages - 1.0) * _AGE_UNIT_S, np.nan), 2))
@@ -45,7 +48,8 @@ def steps_in(packed: bytes) -> Steps | None:
 
 def cells_of(mask: Picture) -> Flags:
     """Those in which more than a speck is set."""
-    return _by_cell(mask.astype(np.float32)) >= 255 * _LEAST_PIXELS / CELL**2
+    size = mask.shape[1] // CELL, mask.shape[0] // CELL
+    return resized(mask.astype(np.float32), size) >= 255 * _LEAST_PIXELS / CELL**2
 
 
 class _Block:
@@ -71,7 +75,7 @@ class Scenes:
         tick, earlier = int((frame.seconds + 1e-3) * _RATE), self._tick
         if tick == earlier:
             return None
-        if tick - earlier > _RATE * (LONGEST_GAP_S - 2 * BLOCK_S):
+        if tick - earlier > _RATE * _LONGEST_GAP_S:
             self._pictures.clear()
             self._before = None
         self._tick = tick
@@ -87,18 +91,24 @@ class Scenes:
             return None
         before, now = self._before, _Block(list(self._pictures), self._moved)
         self._before, self._moved = now, False
+        steps = self._steps(before, now, ends(SCENE_EVERY_S)) if before else b""
+        if steps is None:
+            return None
+        return Photo(0.0, 0.0, 1.0, 1.0, to_jpeg(now.planes.picture), steps=steps)
+
+    def _steps(self, before: _Block, now: _Block, due: bool) -> bytes | None:
+        """None if the scene need not be kept."""
         ages = np.zeros((2, *(side // CELL for side in self._unrest.shape)), np.uint8)
-        if before and (before.moved or now.moved):
+        if before.moved or now.moved:
             mask = differing(now.planes, before.planes, self._unrest)
             relit = light_distance(before.planes.light, now.planes.light) > SAME_LIGHT
             if relit or cv2.countNonZero(mask) > mask.size / 2:
-                before = None
-            elif blobs(mask):
+                return _RELIT
+            if blobs(mask):
                 ages = _timed(before, now, mask)
-        if before and not (ages.any() or ends(SCENE_EVERY_S)):
+        if not (due or ages.any()):
             return None
-        steps = cv2.imencode(".png", np.vstack(list(ages)))[1].tobytes() if before else b""
-        return Photo(0.0, 0.0, 1.0, 1.0, to_jpeg(now.planes.picture), steps=steps)
+        return cv2.imencode(".png", np.vstack(list(ages)))[1].tobytes()
 
 
 def _timed(before: _Block, after: _Block, mask: Picture) -> Array:
@@ -135,7 +145,3 @@ def _timed(before: _Block, after: _Block, mask: Picture) -> Array:
 def pixels_of(cells: Flags) -> Picture:
     """A mask of their pixels."""
     return np.repeat(np.repeat(cells.astype(np.uint8) * 255, CELL, axis=0), CELL, axis=1)
-
-
-def _by_cell(values: Array) -> Array:
-    return resized(values, (values.shape[1] // CELL, values.shape[0] // CELL))

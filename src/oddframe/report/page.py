@@ -1,13 +1,11 @@
 """report.html and its media: a page that opens from disk and asks nothing of any network."""
 
-import base64
-import hashlib
 from dataclasses import dataclass
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import PackageLoader
 
 from oddframe.detection.findings import Event
 from oddframe.progress import SILENT, Progress
@@ -26,6 +24,7 @@ from oddframe.report.media import (
 )
 from oddframe.report.pictures import Explanation, display_size
 from oddframe.report.recorded import not_recorded
+from oddframe.report.templates import templates
 from oddframe.report.timeline import timelines
 from oddframe.results.scan import Scan
 
@@ -95,21 +94,12 @@ def _card(scan: Scan, event: Event, media: Media | None) -> _Card:
 
 
 def _render(scan: Scan, cards: list[_Card], in_reel: int, reel_s: float) -> str:
-    environment = Environment(
-        loader=PackageLoader("oddframe.report", "assets"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates(PackageLoader("oddframe.report", "assets"))
     environment.filters.update(
         clock=partial(wording.clock, zone=scan.zone),
         clock_span=partial(wording.clock_span, zone=scan.zone),
-        counted=wording.counted,
-        duration=wording.duration,
         lost_span=wording.lost_span,
         timecode=wording.timecode,
-        digest=_digest,
     )
     assets = files("oddframe.report") / "assets"
     days, clips = by_the_clock(scan), timelines(scan)
@@ -131,8 +121,3 @@ def _render(scan: Scan, cards: list[_Card], in_reel: int, reel_s: float) -> str:
         style=(assets / "report.css").read_text("utf-8"),
         script="\n".join((assets / name).read_text("utf-8") for name in ("grid.js", "report.js")),
     )
-
-
-def _digest(text: str) -> str:
-    """How a Content-Security-Policy names the one script or style that it allows."""
-    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

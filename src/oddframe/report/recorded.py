@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC, datetime, tzinfo
 
-from oddframe.results.scan import Period, Scan, ScannedClip, fixed
+from oddframe.footage.clock import fixed
+from oddframe.results.scan import Period, Scan, ScannedClip
 
 Span = tuple[float, float]
 

@@ -1,17 +1,17 @@
-"""Templates of pages that open from disk."""
+"""What the templates of all pages have in common."""
 
 import base64
 import hashlib
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import BaseLoader, Environment, StrictUndefined
 
 from oddframe.report import wording
 
 
-def templates(package: str) -> Environment:
-    """Those in the package's assets. Whatever goes into one stays text."""
+def templates(loader: BaseLoader) -> Environment:
+    """Whatever goes into one of them stays text."""
     environment = Environment(
-        loader=PackageLoader(package, "assets"),
+        loader=loader,
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -2,10 +2,13 @@
 
 from collections import defaultdict
 from datetime import date, datetime, tzinfo
+from typing import TYPE_CHECKING
 
 from oddframe.detection.findings import Notice
 from oddframe.footage.coverage import Problem
-from oddframe.results.scan import Scan
+
+if TYPE_CHECKING:  # It brings the decoders, which `search` would wait for.
+    from oddframe.results.scan import Scan
 
 _BLIND = {
     "covered": "covered or in the dark",
@@ -17,7 +20,7 @@ _BLIND = {
 _MUCH_SHARE, _MUCH_S = 0.1, 600.0  # of a recording, or in all
 
 
-def headline(scan: Scan) -> str:
+def headline(scan: "Scan") -> str:
     """It never gives the all-clear for footage that was not read, or in which little shows."""
     covered_s = sum(clip.coverage.covered_seconds for clip in scan.clips)
     if not covered_s and not scan.events:
@@ -43,12 +46,12 @@ def headline(scan: Scan) -> str:
     return f"{who[0].upper()}{who[1:]} {states} for {lasting} of the {footage}{rest}"
 
 
-def is_ranking(scan: Scan) -> bool:
+def is_ranking(scan: "Scan") -> bool:
     """Whether `find` made it, which has no alarm level and lists even what is ordinary."""
     return scan.model.get("preset") == "find" and "fingerprint" not in scan.model
 
 
-def _much_blind(scan: Scan) -> list[Notice]:
+def _much_blind(scan: "Scan") -> list[Notice]:
     """The notices of a camera that could not see, unless that was only for moments."""
     blind = [notice for notice in scan.notices if notice.kind in _BLIND and notice.clip]
     lengths, lost = defaultdict[str, float](float), defaultdict[str, float](float)

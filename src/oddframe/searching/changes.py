@@ -30,6 +30,7 @@ _LATER = np.linspace(0.2, 1.2, 6)  # shares of that time, at which the new look 
 _MOST_MISSES = 2  # of those, for passers-by
 _LEAST_S = BLOCK_S - 1.0  # of footage on each side of a change
 _AROUND_S = 2.0  # of a change, for the tracks that were there
+_THINNEST = 4  # pixels. Less is an edge that has shifted.
 _MOST_LIGHTS = 8
 _CLEARER = 1.2  # times as strong an outline
 
@@ -141,7 +142,7 @@ class _Light:
 
     def __init__(self, shape: tuple[int, ...], place: Polygon, lasting_s: float) -> None:
         self.shape, self.seconds = shape, 0.0
-        self._place, self._lasting_s = place, lasting_s
+        self._lasting_s = lasting_s
         watched = place.mask(shape[1] // CELL, shape[0] // CELL)
         # With enough around the area to tell its change from one of exposure.
         left, top, width, height = cv2.boundingRect(watched.astype(np.uint8))
@@ -151,7 +152,9 @@ class _Light:
             self._origin[1] : top + height + margin, self._origin[0] : left + width + margin
         ]
         self._watched = watched[self._cells]
-        self._calm = np.zeros_like(pixels_of(self._watched))
+        self._window = tuple(slice(CELL * part.start, CELL * part.stop) for part in self._cells)
+        self._inside = place.mask(shape[1], shape[0])[self._window]
+        self._calm = np.zeros(self._inside.shape, np.uint8)
         self._waiting: deque[_Seen] = deque()
         self._latest: Planes | None = None  # the whole picture
         self._previous: _Seen | None = None
@@ -168,9 +171,7 @@ class _Light:
 
     def push(self, scene: Scene, steps: Steps | None, picture: Picture) -> list[Difference]:
         self._latest = Planes(picture)
-        (x, y), (rows, columns) = np.multiply(self._origin, CELL), self._calm.shape
-        window = Planes(picture[y : y + rows, x : x + columns])
-        self._waiting.append(_Seen(scene, steps, window, self.seconds))
+        self._waiting.append(_Seen(scene, steps, Planes(picture[self._window]), self.seconds))
         self.seconds += max(0.0, scene.until - scene.time)
         return self._judge_before(self.seconds - _LATER[-1] * self._lasting_s)
 
@@ -211,7 +212,9 @@ class _Light:
         if seen.steps:
             last, first = (ages[self._cells] for ages in seen.steps)
         stepped = self._watched & ~np.isnan(last)
-        opened = stepped & ~self._open
+        # The footage may begin with a passer-by. Then the look that came next is the old one.
+        opened = stepped & (~self._open | (self._left_after_s < _LEAST_S))
+        self._known = np.where(pixels_of(opened)[..., None], previous.planes.picture, self._known)
         self._left[opened], self._arrived[stepped] = time - last[opened], time - first[stepped]
         self._left_after_s[opened] = seen.seconds - (last[opened] if seen.steps else 0)
         np.place(self._before, opened, np.fromiter([previous.scene], object))
@@ -240,16 +243,19 @@ class _Light:
         self, blob: Blob, held: Picture, seen: _Seen, known: Planes
     ) -> Difference | None:
         left, top, right, bottom = map(int, blob.box)
+        if min(right - left, bottom - top) < _THINNEST:
+            return None
         own = np.zeros_like(held)
         own[top:bottom, left:right] = held[top:bottom, left:right]
+        inside = np.count_nonzero(own[self._inside])
+        if inside < min(blob.pixels / 2, self._inside.sum() / 4):
+            return None  # It is the edge of something beside the area.
         cells = tuple(pixels // CELL for pixels in own.nonzero())  # once for each of its pixels
         start, end = (float(np.median(times[cells])) for times in (self._left, self._arrived))
         followed_s = self.seconds - seen.seconds + seen.scene.time - end
         if min(followed_s, np.median(self._left_after_s[cells])) < _LEAST_S:
             return None  # It may be a passer-by, with whom the footage begins or ends.
         corners = np.add(blob.box, np.tile(self._origin, 2) * CELL) / np.tile(self.shape[1::-1], 2)
-        if not self._place.overlaps(np.append(corners[:2], corners[2:] - corners[:2])):
-            return None
         before = self._before[cells][np.abs(self._left[cells] - start).argmin()]
         return Difference(
             min(start, end), end, tuple(corners.tolist()), _what(own, known, seen.planes),

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 
+from jinja2 import PackageLoader
+
 from oddframe import folders
 from oddframe.detection.findings import Track
 from oddframe.progress import Progress
@@ -39,8 +41,11 @@ def write_page(
             tracks = writer.track_cards(list(found[:MOST_SHOWN]), with_clips=MOST_WITH_CLIPS)
         else:
             changes = writer.change_cards(found[:MOST_SHOWN])
-        page = templates("oddframe.searching").get_template("search.html.j2")
-        styles = files("oddframe.report") / "assets/report.css", _asset("search.css")
+        page = templates(PackageLoader("oddframe.searching", "assets")).get_template(
+            "search.html.j2"
+        )
+        assets = files("oddframe.searching") / "assets"
+        styles = files("oddframe.report") / "assets" / "report.css", assets / "search.css"
         text = page.render(
             total=found.total if isinstance(found, Matches) else len(found),
             noun="track" if isinstance(found, Matches) else "change",
@@ -50,13 +55,9 @@ def write_page(
             most_with_clips=MOST_WITH_CLIPS,
             lacks_footage=writer.lacks_footage,
             style="".join(style.read_text("utf-8") for style in styles),
-            script=_asset("clips.js").read_text("utf-8"),
+            script=(assets / "clips.js").read_text("utf-8"),
         )
         (stage / PAGE).write_bytes(text.encode(errors="backslashreplace"))
-
-
-def _asset(name: str) -> Path:
-    return Path(__file__).parent / "assets" / name
 
 
 class _Writer:

@@ -12,7 +12,7 @@ from oddframe.errors import OddframeError, UsageError
 from oddframe.live.cameras.status import CameraStatus
 from oddframe.live.config import Config
 from oddframe.live.store import Store
-from oddframe.live.web import cameras_api, events_api, monitoring, pages, rendering, sign_in
+from oddframe.live.web import cameras_api, events_api, monitoring, pages, rendering, search, sign_in
 from oddframe.live.web.guard import Guard, refusal
 from oddframe.live.web.sessions import Sessions
 from oddframe.live.web.site import Site
@@ -27,7 +27,7 @@ def create_app(config: Config, store: Store, cameras: Mapping[str, CameraStatus]
         redoc_url=None,
     )
     app.state.site = Site(config, store, cameras)
-    for part in cameras_api, events_api, monitoring, pages, rendering:
+    for part in cameras_api, events_api, monitoring, pages, rendering, search:
         app.include_router(part.router)
     if config.password:
         password = config.password.get_secret_value()

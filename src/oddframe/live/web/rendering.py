@@ -5,22 +5,19 @@ from importlib.resources import files
 
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import HTMLResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, PackageLoader
 
-from oddframe.report import wording
+from oddframe.report.templates import templates
 
 router = APIRouter(include_in_schema=False)
 
 _KINDS = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
-_templates = Environment(
-    loader=PackageLoader("oddframe.live.web"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
+_templates = templates(
+    ChoiceLoader(
+        [PackageLoader("oddframe.live.web"), PackageLoader("oddframe.searching", "assets")]
+    )
 )
-_templates.filters.update(counted=wording.counted, duration=wording.duration)
 
 
 def page(name: str, status: int = 200, /, **values: object) -> HTMLResponse:
@@ -40,6 +37,6 @@ def _assets() -> dict[str, bytes]:
     shared = (files("oddframe.report") / "assets" / name for name in ("report.css", "grid.js"))
     return {
         file.name: file.read_bytes()
-        for file in (*own, *shared)
+        for file in (*own, *shared, files("oddframe.searching") / "assets" / "search.css")
         if file.name.rpartition(".")[2] in _KINDS
     }
