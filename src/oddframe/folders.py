@@ -20,6 +20,7 @@ from oddframe.errors import FolderError
 from oddframe.progress import SILENT, Progress
 
 _OWN = ".oddframe"
+MARKS = "marks"  # in a model's folder. They outlast each new model.
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
 # Among them the lock files of spreadsheets, so that an open events.csv does not stop cron.
 _LITTER_STARTS = ("._", "~$", ".~lock.")
@@ -141,6 +142,15 @@ def is_empty(path: Path) -> bool:
     return not _files(path)
 
 
+def link_or_copy(old: Path, new: Path) -> None:
+    new.parent.mkdir(parents=True, exist_ok=True)
+    new.unlink(missing_ok=True)
+    try:
+        os.link(old, new)
+    except OSError:  # Memory cards and many shares have no links.
+        shutil.copyfile(old, new)
+
+
 def _has_files(path: Path) -> bool:
     return any(entry.is_file() and not is_litter(entry.name) for entry in path.iterdir())
 
@@ -231,7 +241,7 @@ def _contents(path: Path) -> tuple[str, set[str]]:
 def _files(folder: Path) -> list[str]:
     names = []
     for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if Path(parent, name) != folder / _OWN]
+        folders[:] = [n for n in folders if Path(parent) != folder or n not in (_OWN, MARKS)]
         links = [name for name in folders if Path(parent, name).is_symlink()]
         names += [
             Path(parent, name).relative_to(folder).as_posix()

@@ -13,9 +13,7 @@ from oddframe.detection.camera_state import MEASURES
 from oddframe.detection.detector import Detector
 from oddframe.detection.held_out import HeldOut
 from oddframe.detection.observer import Observation
-from oddframe.footage.clips import Clip
-from oddframe.footage.reader import Reader
-from oddframe.learning.accept import ignoring, sightings_in, with_marks
+from oddframe.learning.accept import ignoring
 from oddframe.live.cameras.status import CameraStatus
 from oddframe.live.cameras.watcher import Watcher
 from oddframe.model.preset import read_preset
@@ -118,10 +116,8 @@ def test_held_out_footage_gets_the_levels_that_a_detector_gives_it(forgetful):
 
 
 def test_a_parking_car_that_is_marked_normal_may_stay_and_a_runner_still_alerts(forgetful, film):
-    parking, trained = Incident("parked car", 8, 5), forgetful.trained
-    marked = Clip("marked", film(render(40, seed=4, size=SMALL, incidents=[parking])))
-    sightings = sightings_in(trained, Reader(marked, trained.predictors.geometry), 8, 40)
-    model = oddframe.Model(with_marks(trained, [sightings], []))
+    parking, model = Incident("parked car", 8, 5), oddframe.Model(forgetful.trained)
+    model.mark(model.scan(film(render(40, seed=4, size=SMALL, incidents=[parking]))), 1)
     again = render(40, seed=5, size=SMALL, incidents=[parking, Incident("runner", 33, 3)])
     (start,) = starts(model.scan(film(again)))
     assert 33 <= start < 35  # The first second, along the car's own way, is suppressed too.

@@ -6,9 +6,6 @@ from videos import write_video
 
 import oddframe
 from oddframe.errors import FootageTooShort
-from oddframe.footage.reader import Reader
-from oddframe.footage.streams.capture import timed_clip
-from oddframe.learning.accept import sightings_in, with_marks
 from oddframe.model.preset import Preset
 
 RATE = 2
@@ -72,9 +69,9 @@ def test_the_evenings_work_is_an_event_only_in_another_light(model, tmp_path):
 def marked_normal(model, folder, hour, **scene):
     clip = record(folder, 13, hour, seconds=50, working=range(10, 40), **scene)
     clip = clip.rename(folder / f"2026-11-13_{hour:02}-00-00-000000+0000.mp4")
-    trained = model.trained
-    sightings = sightings_in(trained, Reader(timed_clip(clip), trained.predictors.geometry), 10, 45)
-    return oddframe.Model(with_marks(trained, [sightings], []))
+    marked = oddframe.Model(model.trained)
+    marked.mark(marked.scan(clip, timezone="UTC"), 1)
+    return marked
 
 
 def test_work_that_is_marked_normal_at_night_is_suppressed_only_about_that_hour(model, tmp_path):

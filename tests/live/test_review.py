@@ -1,6 +1,7 @@
 """Chromium on the pages of a running service, whose camera is a short film of a runner."""
 
 import math
+import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -31,7 +32,8 @@ def browser():
 @pytest.fixture(scope="module")
 def service(browser, film, light_folder, tmp_path_factory):
     source = film(render(4, seed=3, incidents=[Incident("runner", 1, 2.5)]))
-    cameras = {"drive": {"source": source, "model": light_folder}}
+    model = shutil.copytree(light_folder, tmp_path_factory.mktemp("marked") / "model")
+    cameras = {"drive": {"source": source, "model": model}}
     config = config_in(tmp_path_factory.mktemp("served"), cameras, password=PASSWORD)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(camera, "MOST_LAG_S", math.inf)  # A busy machine must not lose the runner.

@@ -93,8 +93,9 @@ def learn(
         device=device,
         checkpoints=Path(checkpoints) if checkpoints else None,
     )
+    extended = start_from if extend else None
     if extend and earlier and earlier.teaching:
-        progress.note("Extending drops what the model was taught; scan and teach it again.")
+        progress.note("Extending keeps the marks but drops the SVM; scan and teach it again.")
     selection = Selection.parse(**chosen)
     if isinstance(duration, str):
         duration = parse_length(duration, "--duration").total_seconds()
@@ -105,14 +106,22 @@ def learn(
             raise UsageError("Pictures have no camera or clock; leave out camera, since and until.")
         sizing = partial(_geometry_for, plan)
         capturing = kept(chain(first, items), fps, duration, sizing, progress, plan.checkpoints)
-        return Model(_learn_from_a_capture(capturing, selection, plan, progress))
+        return _model(_learn_from_a_capture(capturing, selection, plan, progress), extended)
     given = [*first, *items]
     trusted = [] if certificate is None else [parse_certificate(os.fspath(certificate))]
     if trusted and not any(is_camera(g) and Address.parse(os.fspath(g)).tls_server for g in given):
         raise UsageError("A certificate protects only an rtsps://, https:// or rtmps:// URL.")
     if duration is None and not any(map(is_camera, given)):
-        return Model(_learn_from_files(given, selection, plan, progress))
-    return Model(_learn_from_a_camera(given, duration, trusted, selection, plan, progress))
+        return _model(_learn_from_files(given, selection, plan, progress), extended)
+    trained = _learn_from_a_camera(given, duration, trusted, selection, plan, progress)
+    return _model(trained, extended)
+
+
+def _model(trained: Trained, extended: Model | None) -> Model:
+    model = Model(trained)
+    if extended:
+        model.take_marks(extended)
+    return model
 
 
 def _learn_from_files(

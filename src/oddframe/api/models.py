@@ -1,10 +1,11 @@
 """The models that users hold: loading, scanning, teaching and saving."""
 
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -12,16 +13,21 @@ from oddframe import folders
 from oddframe.api.inputs import Chosen, Footage, Location, clips_in, paths_of
 from oddframe.api.loops import Feed, Monitor
 from oddframe.api.zones import GivenZones, ZoneFile
+from oddframe.arrays import Flags
+from oddframe.detection.findings import Event
 from oddframe.devices import Device
-from oddframe.errors import ModelError, UsageError
+from oddframe.errors import FootageError, ModelError, UsageError
 from oddframe.extras import require
 from oddframe.footage.clips import Clip, find_clips
 from oddframe.footage.frame import Frame
 from oddframe.footage.reader import Reader
 from oddframe.footage.recorders.cameras import by_camera, one_camera
 from oddframe.footage.selection import Selection
+from oddframe.learning.accept import with_marks
+from oddframe.learning.marking import marked_event
 from oddframe.model.cameras import model_folders
 from oddframe.model.folder import describe, fingerprint, read_model, write_model
+from oddframe.model.marks import MOST_MARKS, Mark, MarkedEvent, drop_marks, keep_mark, read_marks
 from oddframe.model.trained import Trained
 from oddframe.model.unlearned import with_tracks
 from oddframe.progress import SILENT, Progress
@@ -105,6 +111,10 @@ class Model(_Scans):
     def __init__(self, trained: Trained, path: Path | None = None) -> None:
         self.trained = trained
         self.path = path
+        self._marked: dict[str, MarkedEvent] = {}
+        self._unsaved: set[str] = set()  # The ids of those that are not in `path`.
+        if path:
+            self._follow_marks()
 
     @property
     def info(self) -> dict[str, Any]:
@@ -123,28 +133,109 @@ class Model(_Scans):
     def write(self, folder: folders.OutputFolder) -> None:
         with folder.replace() as stage:
             write_model(self.trained, stage)
-        self.path = folder.path
+        self._follow_marks()
+        for event in self._marked.values():
+            keep_mark(folder.path, event)
+        self.path, self._unsaved = folder.path, set()
+        self._follow_marks()
+
+    def mark(self, scan: Scan, event: str | int, mark: Mark | None = "normal") -> None:
+        """Say that a scan's event was normal, so that its like is quiet from now on, or unusual.
+
+        None takes the mark back. If the model has a folder, the mark is saved there at once.
+        """
+        if mark not in ("normal", "unusual", None):
+            raise UsageError(f'An event cannot be marked {mark!r}; give "normal" or "unusual".')
+        name = str(event) if event in self._marked else scan.event(event).id
+        if mark is None:
+            self._unsaved.discard(name)
+            drop_marks(e for e in (read_marks(self.path) if self.path else ()) if e.id == name)
+        else:
+            self._add_mark(scan, scan.event(name), mark)
+            if self.path:
+                keep_mark(self.path, self._marked[name])
+                self._unsaved.discard(name)
+        self._follow_marks()
+
+    def take_marks(self, other: "Model") -> None:
+        """From another model of the same camera."""
+        self._marked |= other._marked
+        self._unsaved |= other._marked.keys()
+        self._lender = other  # Their files may last only as long as it does.
+        self._follow_marks()
+
+    def _add_mark(self, scan: Scan, event: Event, mark: Mark) -> None:
+        folder = Path(tempfile.mkdtemp(dir=self._scratch.name))
+        self._marked[event.id] = marked_event(self.trained, scan, event, mark, folder)
+        self._unsaved.add(event.id)
+
+    def _follow_marks(self) -> None:
+        saved = {event.id: event for event in (read_marks(self.path) if self.path else ())}
+        had, self._marked = self._marked, saved | {n: self._marked[n] for n in self._unsaved}
+        if had or self._marked:
+            self.trained = with_marks(self.trained, list(self._marked.values()))
+
+    @cached_property
+    def _scratch(self) -> tempfile.TemporaryDirectory[str]:
+        return tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
 
     def teach(self, scan: Scan, labels: Location, *, progress: Progress = SILENT) -> dict[str, Any]:
         """Learn from a labels CSV for one of this model's scans, and give the figures.
 
-        The model changes only if held-out footage shows a gain, and only in memory until `save`.
+        The scan's events are marked as the labels say, if the labels have nothing unusual or
+        held-out footage shows a gain from them. The model changes only in memory until `save`.
         """
-        require("research", "sklearn", "scipy")
-        from oddframe.learning.teach import teach
         from oddframe.metrics.truth import Truth, Truths
         from oddframe.results.labels import read_labels
 
-        if scan.model.get("untaught") != self._identity()["untaught"]:
+        untaught, cameras = self._identity()["untaught"], scan.model.get("cameras", {})
+        own = {
+            clip.name
+            for clip in scan.clips
+            if cameras.get(clip.camera, scan.model).get("untaught") == untaught
+        }
+        if not own:
             raise ModelError("Another model made this scan; scan the footage with this one first.")
         flags = read_labels(Path(labels)).flags(scan.clips)
-        if outdated := {clip.name for clip in scan.clips if clip.outdated} & flags.keys():
+        if outdated := {clip.name for clip in scan.clips if clip.outdated} & flags.keys() & own:
             progress.note(f"Left out, as an earlier model scanned them: {len(outdated):,} files.")
-        usable = {name: Truth(marks) for name, marks in flags.items() if name not in outdated}
-        truths = Truths(usable, Path(labels).name)
+        flags = {name: marks for name, marks in flags.items() if name in own - outdated}
+        events = [event for event in scan.events if event.clip in flags and not event.zone]
+        if events and not any(marks.any() for marks in flags.values()):
+            if not (marked := self._mark_as_labelled(scan, events, flags, progress)):
+                raise FootageError("None of the scan's false events could be marked as normal.")
+            reason = "nothing is labelled unusual, so the scan's events are marked as normal"
+            figures = dict.fromkeys(("held_out", "before", "after"))
+            return {"taught": True, "reason": reason, "features": [], **figures, "marked": marked}
+        require("research", "sklearn", "scipy")
+        from oddframe.learning.teach import teach
+
+        truths = Truths({name: Truth(marks) for name, marks in flags.items()}, Path(labels).name)
         lesson = teach(self.trained, scan, truths, partial(assemble, self.trained), progress)
         self.trained = replace(self.trained, teaching=lesson.teaching or self.trained.teaching)
-        return lesson.to_dict()
+        marked = self._mark_as_labelled(scan, events, flags, progress) if lesson.teaching else {}
+        return lesson.to_dict() | {"marked": marked}
+
+    def _mark_as_labelled(
+        self, scan: Scan, events: list[Event], flags: Mapping[str, Flags], progress: Progress
+    ) -> dict[str, Mark]:
+        """Unlike the SVM, marks outlast the model. Gives them by id."""
+        marks: dict[str, Mark] = {}
+        for event in events[-MOST_MARKS:]:
+            parts = (part for part in scan.by_clip(event) if part.clip in flags)
+            true = any(flags[p.clip][p.first_frame : p.last_frame + 1].any() for p in parts)
+            marks[event.id] = "unusual" if true else "normal"
+        marks = marks if "normal" in marks.values() else {}
+        progress.start("Marking the events", len(marks))
+        for name, mark in list(marks.items()):
+            try:
+                self._add_mark(scan, scan.event(name), mark)
+            except (FootageError, UsageError) as error:
+                progress.note(str(error))
+                del marks[name]
+            progress.advance(1)
+        self._follow_marks()
+        return marks
 
     def localise(
         self, scan: Scan, localising: Localising, *, above: float = 0.0, progress: Progress = SILENT
@@ -209,11 +300,12 @@ class Model(_Scans):
         )
 
     def _identity(self) -> dict[str, Any]:
-        untaught = fingerprint(replace(self.trained, teaching=None))
+        untaught = fingerprint(replace(self.trained, teaching=None, marks=None))
+        plain = not (self.trained.teaching or self.trained.marks)
         return {
-            "path": self.path and str(self.path),
+            "path": self.path and str(self.path.absolute()),
             "preset": self.trained.predictors.preset.name,
-            "fingerprint": (fingerprint(self.trained) if self.trained.teaching else untaught)[:16],
+            "fingerprint": (untaught if plain else fingerprint(self.trained))[:16],
             "untaught": untaught[:16],
         }
 

@@ -85,6 +85,8 @@ def say_model(model: "Model") -> None:
         if lines:
             say(f"{heading}:")
             say_some(lines, "--json lists them all")
+    if dropped:
+        say("If one of those was harmless, scan its footage and give its event to `oddframe mark`.")
 
 
 def _false_events(summary: dict[str, Any]) -> str:

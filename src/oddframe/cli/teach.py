@@ -1,5 +1,6 @@
 """`oddframe teach`"""
 
+import dataclasses
 from pathlib import Path
 from typing import Annotated
 
@@ -29,7 +30,7 @@ def teach(
 ) -> None:
     """Improve a model with your labels of a scan, if held-out footage shows a gain."""
     from oddframe import api, folders
-    from oddframe.model.folder import fingerprint
+    from oddframe.model.folder import fingerprint, read_model
     from oddframe.results.folder import read_scan
 
     loaded = api.load(model)
@@ -38,20 +39,23 @@ def teach(
         lesson = loaded.teach(read_scan(scan), labels, progress=progress)
     if lesson["taught"]:
         with folders.claim(model, "model", keep_earlier=not replace, progress=Notes()) as folder:
-            if fingerprint(api.load(model).trained) != fingerprint(earlier):
+            if fingerprint(read_model(model)) != fingerprint(
+                dataclasses.replace(earlier, marks=None)
+            ):
                 raise ModelError(f"The model in {model} changed meanwhile; scan and teach again.")
             loaded.write(folder)
     if as_json:
         say_json({"model": model} | lesson)
         return
-    say(f"Held out: {lesson['held_out']}.")
-    stages = [stage for stage in ("before", "after") if lesson[stage]]
-    say_table(
-        ["", *stages],
-        [[name, *(filled(cell, lesson[s]) for s in stages)] for name, cell in _FIGURES.items()],
-    )
+    if stages := [stage for stage in ("before", "after") if lesson[stage]]:
+        say(f"Held out: {lesson['held_out']}.")
+        rows = [[n, *(filled(cell, lesson[s]) for s in stages)] for n, cell in _FIGURES.items()]
+        say_table(["", *stages], rows)
     if not lesson["taught"]:
         say(f"The model is unchanged: {lesson['reason']}.")
+        say("To quiet single false events, use `oddframe mark`.")
         return
-    replaced = " This replaces its earlier teaching." if earlier.teaching else ""
+    replaced = " This replaces its earlier teaching." if earlier.teaching and stages else ""
     say(f"Taught {model}: {lesson['reason']}.{replaced}")
+    if marks := list(lesson["marked"].values()):
+        say(f"Events marked: {marks.count('normal')} normal, {marks.count('unusual')} unusual.")

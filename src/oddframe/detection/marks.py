@@ -1,8 +1,9 @@
 """What an operator's marks add to a model: strange things that are to be taken as normal.
 
 A mark suppresses a thing, not a place. Something strange is turned down only while it is where a
-marked thing was, has about its size and velocity, and is not much stranger on any channel. The
-rest of the picture, and anything else at that place, is judged as before.
+marked thing was, has about its size, shape and velocity, and is not much stranger on any channel.
+It is followed meanwhile and judged by its last second, so that neither a moment's difference nor a
+moment's likeness decides. The rest of the picture is judged as before.
 """
 
 import math
@@ -20,6 +21,7 @@ from oddframe.footage.frame import Frame, Geometry
 from oddframe.predictors.base import Channel
 from oddframe.predictors.flow import Flow
 from oddframe.predictors.motion import MOVING
+from oddframe.predictors.sightings import Edges, Sighting, State, iou
 
 NOTABLE = 0.7  # on the score's scale; anything calmer needs no suppressing
 OUTLINE = 0.5  # a strange thing reaches as far as its cells stay above this
@@ -31,44 +33,85 @@ OTHER_VELOCITY = 0.3  # of the faster one's speed
 STRANGER = 1.3  # times, on any channel
 OTHER_HOUR = 1.5  # for what is strange because of the hour
 
-# The columns of a sighting. Lengths are in the picture's longer side.
-_PLACE, _SIZE, _VELOCITY, _HOUR, _VALUES = slice(0, 2), slice(2, 4), slice(4, 6), 6, slice(7, None)
+
+# Differences are 1 where they are as much as is allowed.
+_JUDGED_OVER_S = 1.0
+_HOLDS_UP_TO = 1.4  # for a thing that was like a marked one a moment ago
+_PLAINLY_OTHER = 3.0  # This much counts at once.
+
+# The columns of a description. Lengths are in the picture's longer side. The size is of what is
+# strange, and the box is the thing's own, or NaN without tracks.
+_PLACE, _SIZE, _VELOCITY, _BOX = (slice(n, n + 2) for n in range(0, 8, 2))
+_HOUR, _VALUES = 8, slice(9, None)
+COLUMNS = 9  # and one for each channel
+_SAME_BOX = 0.4  # intersection over union
 _SLOW = 0.015  # a second; differences below it are the flow's noise
 
 
 @dataclass(eq=False)
 class Marks:
-    """Sightings, one to a row, of the events marked normal and of those marked unusual.
+    """Descriptions, one to a row, of the events marked normal and of those marked unusual.
 
-    Running detectors follow a change of `known`, and so keep what they have got used to.
+    Running detectors follow a `take_over`, and so keep what they have got used to.
     """
 
     known: tuple[Array, Array]
+    # Likewise the reasons and boxes of events that tracks raised, such as someone who is down.
+    decided: tuple[Sequence[tuple[str, Edges]], Sequence[tuple[str, Edges]]] = ((), ())
 
-    def suppresses(self, sighting: Array) -> bool:
-        """What is like events with both marks is not suppressed: a miss is the worse mistake."""
-        normal, unusual = (_differences(sighting, k).min(initial=math.inf) for k in self.known)
-        return bool(normal <= 1 < unusual)
+    def take_over(self, other: "Marks") -> None:
+        self.known, self.decided = other.known, other.decided
+
+    def to_bytes(self) -> bytes:
+        """Empty where they change nothing."""
+        if not (len(self.known[0]) or self.decided[0]):
+            return b""
+        return b"|".join([*map(np.ndarray.tobytes, self.known), repr(self.decided).encode()])
+
+    def excuses(self, reason: str, box: Edges) -> bool:
+        """Whether tracks are not to raise an event. The box is in fractions."""
+        normal, unusual = (
+            any(reason == theirs and iou(box, where) >= _SAME_BOX for theirs, where in marked)
+            for marked in self.decided
+        )
+        return normal and not unusual
+
+    def differences(self, description: Array) -> Array:
+        """From the nearest of either kind."""
+        nearest = [_differences(description, k).min(initial=math.inf) for k in self.known]
+        return np.minimum(nearest, _PLAINLY_OTHER)
 
 
-def _differences(sighting: Array, known: Array) -> Array:
-    """1 is as much as is allowed, in whichever respect they differ most."""
+def _differences(one: Array, known: Array) -> Array:
+    """In whichever respect they differ most."""
     if not len(known):
         return np.empty(0)
-    speeds = np.maximum(np.hypot(*known[:, _VELOCITY].T), math.hypot(*sighting[_VELOCITY]))
+    speeds = np.maximum(np.hypot(*known[:, _VELOCITY].T), math.hypot(*one[_VELOCITY]))
     respects = [
-        np.hypot(*(known[:, _PLACE] - sighting[_PLACE]).T) / NEAR,
-        np.abs(np.log(known[:, _SIZE] / sighting[_SIZE])).max(axis=1) / math.log(OTHER_SIZE),
-        np.hypot(*(known[:, _VELOCITY] - sighting[_VELOCITY]).T)
-        / (OTHER_VELOCITY * speeds + _SLOW),
-        np.nan_to_num(np.abs((known[:, _HOUR] - sighting[_HOUR] + 12) % 24 - 12)) / OTHER_HOUR,
-        np.log(sighting[_VALUES] / known[:, _VALUES]).max(axis=1) / math.log(STRANGER),
+        np.hypot(*(known[:, _PLACE] - one[_PLACE]).T) / NEAR,
+        np.abs(np.log(known[:, _SIZE] / one[_SIZE])).max(axis=1) / math.log(OTHER_SIZE),
+        # A larger box may have a passer-by in it, but a smaller one is of another thing.
+        np.log(known[:, _BOX] / one[_BOX]).max(axis=1) / math.log(OTHER_SIZE),
+        np.hypot(*(known[:, _VELOCITY] - one[_VELOCITY]).T) / (OTHER_VELOCITY * speeds + _SLOW),
+        np.abs((known[:, _HOUR] - one[_HOUR] + 12) % 24 - 12) / OTHER_HOUR,
+        np.log(one[_VALUES] / known[:, _VALUES]).max(axis=1) / math.log(STRANGER),
     ]
-    return np.max(respects, axis=0)
+    return np.fmax.reduce(respects)
+
+
+def of_one_event(descriptions: Array) -> Array:
+    """With boxes that leave out passers-by, who are one with a thing for as long as they touch."""
+    rows = descriptions.copy()
+    boxed = descriptions[np.isfinite(descriptions[:, _BOX][:, 0])]
+    for row in rows:
+        near = np.hypot(*(boxed[:, _PLACE] - row[_PLACE]).T) < 3 * NEAR
+        if near.any():
+            row[_BOX] = np.minimum(row[_BOX], np.quantile(boxed[near][:, _BOX], 0.25, axis=0))
+    return rows
 
 
 class Spotter:
-    """Follows one recording, and describes each strange thing in it as a sighting."""
+    """Follows one recording, and describes each strange thing in it."""
 
     def __init__(
         self,
@@ -87,24 +130,30 @@ class Spotter:
         self._unseen: deque[Frame] = deque(maxlen=4)  # by the flow, which runs only on demand
         self._velocity: Array | None = None
         self._maps_seen: list[int] = []
+        self._things: list[Sighting] = []
+        self._things_s = -math.inf
 
     def push(
         self, steadied: Frame | None, recent: Sequence[Observation]
     ) -> list[tuple[Observation, Array, Flags]]:
-        """New sightings, each with its observation and the cells of the grid that it covers."""
+        """New descriptions, each with its observation and the cells of the grid that it covers."""
         if steadied is not None:
             self._unseen.append(steadied)
             self._hour = math.nan if steadied.hour is None else steadied.hour
         self._maps_seen = ([0] * len(recent) + self._maps_seen + [0])[-len(recent) :]
+        if things := [one for one in recent[-1].sightings if one.state <= State.RESTING]:
+            self._things, self._things_s = things, recent[-1].seconds
+        elif recent[-1].seconds - self._things_s > 1.1:
+            self._things = []
         found = []
         for position, observation in enumerate(recent):
             # Again when a predictor that lags has added its part.
             if self._maps_seen[position] < len(observation.maps):
                 self._maps_seen[position] = len(observation.maps)
-                found += [(observation, *seen) for seen in self._sightings(observation)]
+                found += [(observation, *seen) for seen in self._describe(observation)]
         return found
 
-    def _sightings(self, observation: Observation) -> Iterator[tuple[Array, Flags]]:
+    def _describe(self, observation: Observation) -> Iterator[tuple[Array, Flags]]:
         calibration = self._calibration
         values = np.zeros_like(calibration.offsets)
         for channel, name in enumerate(calibration.names):
@@ -126,10 +175,23 @@ class Spotter:
             shape = None if stays else self._moving_shape(cells * strangeness)
             if shape is None:
                 shape = _shape(cells & (strangeness > peak / 2), np.zeros(2))
+            box = self._box_at(cells * strangeness)
             # A channel that is below its rare value has no say.
             peaks = np.maximum(values[cells].max(axis=0), calibration.rare / STRANGER)
             hour = self._hour if (highest[self._about_the_hour] > OUTLINE).any() else math.nan
-            yield np.concatenate([shape, [hour], peaks]).astype(np.float32), cells
+            yield np.concatenate([shape, box, [hour], peaks]).astype(np.float32), cells
+
+    def _box_at(self, strangeness: Map) -> Array:
+        """The width and height of the followed thing in which most of the strangeness lies."""
+        rows, columns = (np.linspace(0, 1, cells + 1) for cells in strangeness.shape)
+        best, box, weights = 0.0, np.full(2, np.nan), strangeness**2
+        for x, y, width, height, *_ in self._things:
+            inside = (
+                np.diff(rows.clip(y, y + height)) @ weights @ np.diff(columns.clip(x, x + width))
+            )
+            if inside > best:
+                best, box = inside, np.array([width * len(columns[1:]), height * len(rows[1:])])
+        return box / max(strangeness.shape) + 0.01  # since a pixel more or less is chance
 
     def _moving_shape(self, strangeness: Map) -> Array | None:
         """Of whatever moves along with the point of a thing that is both strange and fast."""
@@ -163,6 +225,14 @@ def _shape(body: Flags, velocity: Array) -> Array:
     return np.concatenate([points.mean(axis=0), size, velocity * max(body.shape)]) / max(body.shape)
 
 
+@dataclass
+class _Followed:
+    seconds: float
+    cells: Flags
+    differences: list[tuple[float, Array]]  # each with its seconds
+    marked: bool
+
+
 class MarkFilter:
     """Turns down, in an observer's latest observations, the things that the marks suppress."""
 
@@ -176,6 +246,7 @@ class MarkFilter:
     ) -> None:
         self._marks = marks
         self._spotter = Spotter(geometry, channels, calibration, sensitivity)
+        self._followed: list[_Followed] = []
         ordinary = calibration.offsets + calibration.typical[:, None, None]
         self._ordinary: dict[str, Map] = dict(
             zip(calibration.names, ordinary.astype(np.float32), strict=True)
@@ -184,10 +255,25 @@ class MarkFilter:
     def __call__(self, steadied: Frame | None, recent: Sequence[Observation]) -> None:
         if not len(self._marks.known[0]):
             return
-        for observation, sighting, cells in self._spotter.push(steadied, recent):
-            if self._marks.suppresses(sighting):
+        for observation, description, cells in self._spotter.push(steadied, recent):
+            if self._is_marked(observation.seconds, description, cells):
                 maps = observation.maps
                 for name in self._ordinary.keys() & maps.keys():
                     # A new array, since a still frame shares its maps with the one before.
                     calm = np.minimum(maps[name], self._ordinary[name])
                     maps[name] = np.where(cells, calm, maps[name])
+
+    def _is_marked(self, seconds: float, description: Array, cells: Flags) -> bool:
+        """What is like events with both marks is not: a miss is the worse mistake."""
+        since = seconds - _JUDGED_OVER_S
+        self._followed = [one for one in self._followed if one.seconds > since]
+        touched = (one for one in reversed(self._followed) if (one.cells & cells).any())
+        before = next(touched, None)
+        now = self._marks.differences(description)
+        differences = [pair for pair in (before.differences if before else ()) if pair[0] > since]
+        differences.append((seconds, now))
+        normal, unusual = np.median([each for _, each in differences], axis=0)
+        allowed = _HOLDS_UP_TO if before and before.marked else 1
+        marked = bool(normal <= allowed and unusual > 1 and now[0] < _PLAINLY_OTHER)
+        self._followed.append(_Followed(seconds, cells, differences, marked))
+        return marked

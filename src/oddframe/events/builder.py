@@ -15,6 +15,7 @@ import numpy as np
 
 from oddframe.detection.camera_state import stopped_reach
 from oddframe.detection.findings import Notice, Track
+from oddframe.detection.marks import Marks
 from oddframe.detection.readings import Collector, Reading, Readings, end_to_end
 from oddframe.events.following import DOWN, TAKEN, Follower
 from oddframe.events.names import Names
@@ -52,6 +53,7 @@ class Rules:
     size: tuple[int, int]  # of the source picture, in whose pixels boxes are
     debounce: bool = False
     aspect: float = 1.0  # the picture's width over its height, as it is shown
+    marks: Marks | None = None
 
 
 class EventBuilder:
@@ -114,6 +116,7 @@ class EventBuilder:
     def _advance(self, pieces: list[Readings], ending: Coverage | None = None) -> list[Update]:
         new = end_to_end([piece for piece in (self._gathered.readings(), *pieces) if len(piece)])
         self.follower.zones.expect(new, self.rules.size, self.rules.aspect)
+        self.follower.marks = self.rules.marks
         pieces = [self._window.readings, self.follower.push(new)]
         if ending:
             self.follower.finish()

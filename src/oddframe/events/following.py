@@ -16,6 +16,7 @@ import numpy as np
 
 from oddframe.arrays import Array
 from oddframe.detection.findings import Track
+from oddframe.detection.marks import Marks
 from oddframe.detection.readings import REGION, Readings
 from oddframe.detection.view import RECOGNISED
 from oddframe.events.falls import DOWN_AFTER_S, Fall, fall_of
@@ -24,6 +25,7 @@ from oddframe.events.looks import Look, looks_in
 from oddframe.events.names import Answer, Names, answers_in
 from oddframe.events.portraits import photos_in, portray
 from oddframe.events.spans import SURE_LEVEL
+from oddframe.events.stays import Stay
 from oddframe.events.visits import ZoneWatch
 from oddframe.predictors.base import Channel
 from oddframe.predictors.photos import Photo
@@ -58,6 +60,8 @@ class Follower:
     ) -> None:
         self._clip, self._aspect, self._on_ended = clip, aspect, ended
         self.zones = zones or ZoneWatch({})
+        self.marks: Marks | None = None
+        self._excused: list[Stay] = []
         self._linker, self.names = Linker(), Names()
         self._falls: list[Fall] = []
         self._lost: list[Thing] = []  # walkers who became one with someone else
@@ -119,7 +123,13 @@ class Follower:
             new = fall_of(thing, look, self._lost)
             if new and not any(overlap(other.stay.box, thing.box) for other in self._falls):
                 self._falls.append(new)
-        for box in (fall.stay.box for fall in self._falls if fall.is_down):
+        # Once a mark covers a stay, it does to the end, though the box changes in getting up.
+        self._excused = [
+            fall.stay
+            for fall in self._falls
+            if fall.is_down and (not self._is_down(fall) or self._is_excused(DOWN, fall.stay.box))
+        ]
+        for box in (fall.stay.box for fall in self._falls if self._is_down(fall)):
             there = {t: shared for t in self._linker.things if (shared := iou(box, t.box))}
             self.names.note_alarm(look.seconds, box, there, DOWN.reason)
 
@@ -133,7 +143,8 @@ class Follower:
     def _end(self, things: list[Thing], seconds: float | None = None) -> None:
         """`seconds` is given if they were seen to go."""
         for thing in things:
-            if seconds is not None and thing.vanished and _was_left(thing, seconds):
+            gone = thing.vanished and not self._is_excused(TAKEN, thing.box)
+            if seconds is not None and gone and _was_left(thing, seconds):
                 self._taken.append((seconds + _TAKEN_FOR_S, thing.box))
                 self.names.note_alarm(seconds, thing.box, {thing: 1.0}, TAKEN.reason)
             if thing.is_track:
@@ -141,10 +152,19 @@ class Follower:
             if thing.is_track and self._on_ended:
                 self._on_ended(self._track(thing))
 
+    def _is_down(self, fall: Fall) -> bool:
+        return fall.is_down and not any(fall.stay is stay for stay in self._excused)
+
+    def _is_excused(self, channel: Channel, box: Edges) -> bool:
+        x, y, width, height = self._fractions(box)
+        return bool(
+            self.marks and self.marks.excuses(channel.reason, (x, y, x + width, y + height))
+        )
+
     def _raised(self, seconds: Array, start: int, stop: int) -> Iterator[_Raised]:
         """For rows that have no look after the first."""
         for fall in self._falls:
-            if fall.is_down:
+            if self._is_down(fall):
                 last = min(stop, int(seconds.searchsorted(fall.stay.until_s, "right")))
                 yield from ((row, DOWN.name, fall.stay.box) for row in range(start, last))
         for until_s, box in self._taken:

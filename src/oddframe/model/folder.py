@@ -135,6 +135,7 @@ def fingerprint(model: Trained) -> str:
             digest.update(content)
     for array in model.teaching.to_arrays().values() if model.teaching else ():
         digest.update(array.tobytes())
+    digest.update(model.marks.to_bytes() if model.marks else b"")
     return digest.hexdigest()
 
 

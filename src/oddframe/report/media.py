@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import os
-import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -14,6 +12,7 @@ import av
 
 from oddframe.detection.findings import Event
 from oddframe.errors import FootageError
+from oddframe.folders import link_or_copy
 from oddframe.progress import Progress
 from oddframe.report.excerpts import PADDING_S, Cut, Files, write_excerpts
 from oddframe.report.pictures import Explanation, display_size, still_paths, write_stills
@@ -60,7 +59,7 @@ class EarlierMedia:
             )
             for old, new in pairs:
                 if _is_own_file(old):
-                    _link(old, new)
+                    link_or_copy(old, new)
 
     def _name(self, event: Event) -> str:
         numbered = event.id in self._numbers and not _is_any(_found(self._folder, event.id))
@@ -176,15 +175,6 @@ def _clip_paths(folder: Path, name: str) -> list[Path]:
 
 def _still_paths(folder: Path, name: str) -> list[Path]:
     return [*still_paths(folder / f"event-{name}").values()]
-
-
-def _link(old: Path, new: Path) -> None:
-    new.parent.mkdir(parents=True, exist_ok=True)
-    new.unlink(missing_ok=True)
-    try:
-        os.link(old, new)
-    except OSError:  # Memory cards and many shares have no links.
-        shutil.copyfile(old, new)
 
 
 def _found(folder: Path, name: str) -> Media:

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from upkept import FPS, Site, walkway
 
@@ -26,8 +28,10 @@ def unchecked(monkeypatch):
 def site_with(tmp_path):
     sites = []
 
-    def make(*model, **settings):
-        sites.append(Site(tmp_path, *model, **settings))
+    def make(model=None, **settings):
+        if model and not model.is_relative_to(tmp_path):  # Marks are written beside a model.
+            model = shutil.copytree(model, tmp_path / "given")
+        sites.append(Site(tmp_path, model, **settings))
         return sites[-1]
 
     yield make

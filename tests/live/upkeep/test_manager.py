@@ -100,9 +100,8 @@ def test_a_full_disk_is_explained_and_raises_nothing(site_with, monkeypatch):
     assert site.manager.progress.state == "gathering"
 
 
-def test_the_operators_model_is_refitted_after_a_week_and_can_be_gone_back_to(
-    site, own_model, unchecked
-):
+def test_the_operators_model_is_refitted_after_a_week_and_can_be_gone_back_to(site, unchecked):
+    own_model = site.config.cameras["drive"].model
     before, given = contents(own_model), site.manager.model
     with pytest.raises(UsageError, match="no earlier model"):
         site.manager.roll_back()

@@ -3,6 +3,7 @@ import shutil
 import pytest
 from upkept import DAY, FPS, HOUR, events_in, walkway
 
+import oddframe
 from oddframe.live.upkeep import episodes
 
 RUNNER, ANOTHER_RUNNER = (walkway(seed=seed, incident="runner") for seed in (1, 2))
@@ -89,6 +90,43 @@ def test_marks_outlive_a_restart_and_a_refit(site, unchecked):
     assert site.manager.refit().accepted
     assert not site.alerts(ANOTHER_RUNNER)
     assert site.alerts(SCATTER)
+
+
+def models_of(site):
+    in_use = site.folder / "models" / str(site.in_use().number) / "model"
+    return site.config.cameras["drive"].model, in_use
+
+
+def test_a_mark_on_the_page_holds_in_scans_with_the_cameras_models(site, film):
+    def found():
+        films = [film(pictures, FPS) for pictures in (RUNNER, SCATTER)]
+        models = map(oddframe.load, models_of(site))
+        return [[bool(model.scan(one).events) for one in films] for model in models]
+
+    event = site.event(RUNNER, "normal")
+    assert found() == [[False, True]] * 2
+    site.mark(event, None)
+    assert found() == [[True, True]] * 2
+
+
+@pytest.mark.parametrize("which", [0, 1])
+def test_a_mark_from_a_scan_holds_live_and_through_a_refit(site, unchecked, film, which):
+    model = oddframe.load(models_of(site)[which])
+    model.mark(model.scan(film(RUNNER, FPS)), 1)
+    site.restart()
+    assert not site.alerts(ANOTHER_RUNNER)
+    site.live(3)
+    assert site.manager.refit().accepted
+    assert not site.alerts(ANOTHER_RUNNER)
+    assert site.alerts(SCATTER)
+    assert not oddframe.load(models_of(site)[1]).scan(film(RUNNER, FPS)).events
+
+
+def test_a_mark_works_and_the_page_tells_if_it_cannot_be_written_to_the_model(site):
+    (models_of(site)[0] / "marks").write_text("in the way")
+    site.event(RUNNER, "normal")
+    assert not site.alerts(ANOTHER_RUNNER)
+    assert "do not know the latest marks" in site.manager.progress.message
 
 
 def test_a_mark_whose_frames_are_gone_is_reported(site):

@@ -5,29 +5,25 @@ import shutil
 from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
 
 import av
-import numpy as np
 
-from oddframe.arrays import Array, Picture
+from oddframe.arrays import Picture
 from oddframe.footage.frame import Frame
 from oddframe.footage.reader import Reader
 from oddframe.footage.streams.capture import UNFINISHED, start_of, timed_clip, timed_name
-from oddframe.learning.accept import sightings_in
+from oddframe.learning.accept import CRF, LEAD_S
 from oddframe.live.store import Mark
 from oddframe.model.trained import Trained
 from oddframe.report.video import Encoder
 
-LEAD_S = 28.0  # what is left behind is reported 15 s late, and must be seen to arrive
 SEGMENT_S, MOST_SEGMENTS = 60.0, 10  # A long event has several files, each with its own lead.
 AFTERMATH_S = 25.0  # An event that has ended goes on again if it has left something behind.
 _MOST_OPEN = 3  # so that a flood of events cannot slow the camera down
 _CATCH_UP = 4  # frames written for each new one, so that an event's start holds nothing up
-# Marks allow for far more than this loses, and most of these files are never read.
-_CRF = 16
 
 
 @dataclass(frozen=True)
@@ -56,25 +52,6 @@ class Episode:
         assert self.path
         began = start_of(self.path)
         return self.start - began, min(self.end - began, LEAD_S + SEGMENT_S)
-
-    def sightings(self, model: Trained, cache: Path) -> Array:
-        """`cache` is a folder that belongs to this model."""
-        segments = [replace(self, path=path) for path in (self.path, *self.later)]
-        found = [segment._sightings_in_file(model, cache) for segment in segments]
-        return np.array([row for rows in found for row in rows], np.float32)
-
-    def _sightings_in_file(self, model: Trained, cache: Path) -> Array:
-        assert self.path
-        # With the size, since a segment is written again if the event goes on at once.
-        name = f"{self.id}-{self.path.stem}-{self.path.stat().st_size}-{self.span[1]:.1f}s.npy"
-        path = cache / name
-        with suppress(OSError, ValueError, EOFError):
-            return np.load(path)
-        found = sightings_in(model, self.reader(model), *self.span)
-        with suppress(OSError):  # A mark works on a full disk too.
-            cache.mkdir(exist_ok=True)
-            np.save(path, found)
-        return found
 
 
 class Episodes:
@@ -172,7 +149,7 @@ class _Writing:
         self.until, self.full_at = math.inf, lead[-1][0] + SEGMENT_S
         self._began = lead[0][0]
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._encoder = Encoder(path.with_suffix(UNFINISHED), size, rate, crf=_CRF, hurry=True)
+        self._encoder = Encoder(path.with_suffix(UNFINISHED), size, rate, crf=CRF, hurry=True)
 
     def write(self, most: int) -> None:
         for _ in range(min(most, len(self.waiting))):

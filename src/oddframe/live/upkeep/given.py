@@ -11,7 +11,7 @@ from oddframe.model.trained import Trained
 
 
 def take_in(folder: Path | None, registry: ModelRegistry) -> None:
-    """As a copy, so that their folder is only ever read. One that has changed is new."""
+    """As a copy, so that their model is only ever read. One that has changed is new."""
     if folder is None or _is_vacant(folder):
         return
     model = read_model(folder)

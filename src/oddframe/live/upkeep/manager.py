@@ -27,7 +27,7 @@ from oddframe.live.upkeep.choosing import touches
 from oddframe.live.upkeep.episodes import Episode, Episodes
 from oddframe.live.upkeep.experience import DAYS_KEPT, Experience, touching
 from oddframe.live.upkeep.given import fill, take_in
-from oddframe.live.upkeep.marking import marked_model, outside
+from oddframe.live.upkeep.marking import CameraMarks, marked_model, outside
 from oddframe.live.upkeep.refit import Outcome, RefitJob, refit
 from oddframe.live.upkeep.registry import ModelRegistry, Version
 from oddframe.live.upkeep.sample import Rhythm, Sample
@@ -105,6 +105,7 @@ class ModelManager:
         self.sample = Sample(folder / "sample" / name, self._zone, rhythm, most_bytes, free_bytes)
         self._episodes = Episodes(folder / "events", self._zone, _EPISODES_SHARE * most_bytes)
         self._registry = ModelRegistry(folder / "models")
+        self._marks = CameraMarks(name, store, self._own_folder, self._registry)
         self._frames_lock = threading.Lock()  # for the sample, the episodes and the experience
         self._model_lock = threading.RLock()
         self._in_use: tuple[Version, Trained] | None = None  # as it was learned
@@ -209,6 +210,7 @@ class ModelManager:
                 self.on_its_first_day and _FIRST_DAY,
                 refused and f"The last refit was not used, because {refused}.",
                 lost and f"Marks without effect, as their events' frames are not kept: {lost}.",
+                self._marks.trouble,
                 self._disk_is_short and self._disk_trouble,
             ]
             message = " ".join(str(remark) for remark in remarks if remark)
@@ -269,12 +271,13 @@ class ModelManager:
 
     def _apply_marks(self, version: Version, model: Trained) -> None:
         marked, ignored = self._marked(), self._ignored()
-        fresh = marked_model(model, self._registry.folder(version), marked, ignored)
+        folder = self._registry.folder(version)
+        fresh = marked_model(model, folder, self._marks.gather(marked, folder), ignored)
         # A new object makes the camera start its detector afresh, which a mark alone need not.
         if self._made_of == (version.number, ignored) and self.model:
             assert self.model.marks
             assert fresh.marks
-            self.model.marks.known = fresh.marks.known
+            self.model.marks.take_over(fresh.marks)
         else:
             self._put_to_use(fresh, version, ignored)
         self._marks_lost = sum(
@@ -370,6 +373,7 @@ class ModelManager:
             given=self._registry.folder(given) / "model" if given else None,
             ignored=self._ignored(),
             marked=tuple(self._marked()),
+            marks=self._marks.events,
             sensitivity=self._store.settings(self.name).sensitivity,
             troubled=tuple((n.start, n.end or now) for n in notices if n.kind in VIEW_TROUBLES),
             recalled_since=since,

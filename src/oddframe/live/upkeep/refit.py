@@ -1,6 +1,5 @@
 """Learning a camera from its sample. This is the part that runs in a process of its own."""
 
-import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,6 +21,7 @@ from oddframe.live.upkeep.levelling import Candidate, quietest_first
 from oddframe.live.upkeep.marking import marked_model
 from oddframe.live.upkeep.sample import StoredSegment
 from oddframe.model.folder import read_model
+from oddframe.model.marks import MarkedEvent
 from oddframe.model.preset import Preset
 from oddframe.model.trained import Trained
 from oddframe.progress import SILENT, Progress
@@ -32,7 +32,7 @@ _GLIMPSE_S = 4.5  # long enough for a notice
 
 @dataclass(frozen=True)
 class RefitJob:
-    out: Path  # an empty folder, which gets `model` and `sightings`
+    out: Path  # an empty folder, which gets `model`
     pieces: tuple[StoredSegment, ...]  # oldest first
     preset: Preset
     geometry: Geometry
@@ -45,7 +45,8 @@ class RefitJob:
     knows_the_day: bool  # The present model has had the chance to see every hour.
     given: Path | None  # the operator's model, for the areas that it ignores
     ignored: tuple[Area, ...]
-    marked: tuple[Episode, ...]
+    marked: tuple[Episode, ...]  # on the page
+    marks: tuple[MarkedEvent, ...]  # there or anywhere else
     sensitivity: float
     troubled: tuple[tuple[float, float], ...]  # when the camera had a notice
     recalled_since: float  # Earlier experience is not used.
@@ -92,7 +93,7 @@ def _refit(job: RefitJob, progress: Progress) -> Outcome:
     to_learn, to_check = choosing.divide(pieces)
     learned = _learn(job, to_learn, progress, present)
     progress.start("Going through the marks", None)
-    old = marked_model(present, job.present, job.marked, job.ignored)
+    old = marked_model(present, job.present, job.marks, job.ignored)
     objections = []
     # A first night, or another view, was news to the present model and is not to the new one.
     comparable = job.knows_the_day and not new_view
@@ -107,7 +108,7 @@ def _refit(job: RefitJob, progress: Progress) -> Outcome:
         return Outcome(accepted=False, note=objections[-1])
     notes += [f"A higher alarm was not used, because {why}." for why in objections[-1:]]
     if present.teaching:
-        notes.append("What `oddframe teach` added to the model before is not carried over.")
+        notes.append("Of what `oddframe teach` added to the model before, only marks are kept.")
     return Outcome(
         accepted=True,
         note=" ".join([*notes, _promise(new), comparison.account]),
@@ -126,9 +127,8 @@ def _candidates(job: RefitJob, learned: Trained, present: Trained) -> Iterator[C
 
 
 def _as_it_will_run(job: RefitJob, candidate: Trained) -> Trained:
-    shutil.rmtree(job.out / "sightings", ignore_errors=True)  # They depend on the alarm level.
     api.Model(candidate).save(job.out / "model")
-    return marked_model(read_model(job.out / "model"), job.out, job.marked, job.ignored)
+    return marked_model(read_model(job.out / "model"), job.out, job.marks, job.ignored)
 
 
 def _promise(model: Trained) -> str:

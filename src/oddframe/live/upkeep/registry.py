@@ -71,7 +71,7 @@ class ModelRegistry:
         raise UsageError("This camera has no earlier model to go back to.")
 
     def folder(self, version: Version) -> Path:
-        """Holds `model`, which is a model folder like any other, and `sightings`."""
+        """Holds `model`, which is a model folder like any other."""
         return self._folder / str(version.number)
 
     def read(self, version: Version) -> Trained:

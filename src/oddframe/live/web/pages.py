@@ -39,7 +39,7 @@ class Choice(BaseModel):
     reason: str | None = None
     before: str | None = None
     # Events that the page has already, and wants to follow whether or not they are still listed.
-    also: list[str] = Field([], max_length=EVENTS_ON_A_PAGE)
+    also: list[str] = Field(default=[], max_length=EVENTS_ON_A_PAGE)
 
     @model_validator(mode="before")
     @classmethod
