@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC, datetime, tzinfo
+from functools import partial
 
 from oddframe.footage.clock import fixed
 from oddframe.results.scan import Period, Scan, ScannedClip
@@ -59,9 +60,9 @@ def not_recorded(scan: Scan) -> list[Period]:
     """Unlike the scan's own list, it has the time before a camera began while others recorded."""
     if (whole := extent(scan)) is None:
         return []
-    zone = zone_of(scan)
+    local = partial(datetime.fromtimestamp, tz=zone_of(scan))
     return [
-        Period(camera, *(fixed(datetime.fromtimestamp(at, zone)) for at in (start, end)))
+        Period(camera, fixed(local(start)), fixed(local(end)))
         for camera, spans in recorded(scan).items()
         for start, end in between(spans, whole)
         if end - start >= _LEAST_AT_AN_END_S or whole[0] < start < end < whole[1]
