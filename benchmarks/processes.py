@@ -16,6 +16,7 @@ ODDFRAME = [sys.executable, "-m", "oddframe"]
 class Run(NamedTuple):
     seconds: float
     megabytes: float
+    cpu_seconds: float
 
 
 def new_folder(name):
@@ -33,4 +34,4 @@ def measure(command):
         if status:
             output.seek(0)
             sys.exit(f"{command} failed:\n{output.read()}")
-    return Run(seconds, usage.ru_maxrss / 1024)
+    return Run(seconds, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)

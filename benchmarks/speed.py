@@ -2,6 +2,7 @@
 
     python benchmarks/speed.py DATA [--dvr-scan PROGRAM] [--pairs 3] [--dvr-pairs 3] [--model DIR]
     python benchmarks/speed.py DATA --only 4k-hevc [--frames 1000]
+    python benchmarks/speed.py DATA --only busy --detector detr
 
 Run nothing else meanwhile. The test files and the Avenue model are made once, in .bench/.
 """
@@ -9,6 +10,7 @@ Run nothing else meanwhile. The test files and the Avenue model are made once, i
 import argparse
 import csv
 import itertools
+import os
 import statistics
 import sys
 from fractions import Fraction
@@ -16,7 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import av
-from processes import ODDFRAME, WORK, measure, new_folder
+from processes import ODDFRAME, WORK, Run, measure, new_folder
 
 FPS, FRAMES, REPEATS = 25, 1000, 3
 
@@ -122,6 +124,17 @@ def quickly(video, scan, pairs):
     print(f"{'':13} {len(found)} events against {len(expected)}; {same} the same within 0.5 s")
 
 
+def named(scan, detector, pairs):
+    """What names add to a scan."""
+    runs = []
+    for _ in range(pairs):
+        plain = measure([*scan, "--replace"])
+        runs.append((plain, measure([*scan, "--replace", "--detector", detector])))
+    for figure in Run._fields:
+        before, after = (statistics.median(getattr(r[n], figure) for r in runs) for n in (0, 1))
+        print(f"{'':13} with names: {after:.1f} {figure} against {before:.1f}")
+
+
 def cameras(model, data):
     """How many cameras of 640x360 the machine keeps up with, from scanning many clips at once."""
     clips = [data / "avenue/training_videos", data / "avenue/testing_videos"]
@@ -142,6 +155,8 @@ def main():
     parser.add_argument("--only", choices=CASES)
     parser.add_argument("--frames", type=int, default=FRAMES, help="before they are repeated")
     parser.add_argument("--sensitivity", default="1")
+    parser.add_argument("--detector", help="also measure what its names add")
+    os.environ["ODDFRAME_DETECTOR"] = "none"
     options = parser.parse_args()
     normal = options.data / "avenue/training_videos"
     WORK.mkdir(exist_ok=True)
@@ -165,6 +180,8 @@ def main():
             options.sensitivity,
         ]
         ratios[name] = compare("oddframe", video, scan, options.pairs)
+        if options.detector:
+            named(scan, options.detector, options.pairs)
         if CASES[name].moving < 1:
             quickly(video, scan, options.pairs)
     if options.only:

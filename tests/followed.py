@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 from archives import LOSSLESS
+from stand_in_detector import COLOURS
 from videos import write_video
 
 import oddframe
@@ -61,3 +62,13 @@ def events_in(model, pictures):
 
 def dimmed(pictures, by):
     return [(picture * by).astype(np.uint8) for picture in pictures]
+
+
+def with_blocks(seconds, *crossings):
+    """Each is a label of the stand-in detector, when its block sets off, and pixels a second."""
+    pictures = scene(seconds)
+    for label, start_s, speed in crossings:
+        for n, picture in enumerate(pictures[start_s * FPS :]):
+            left = round(speed * n / FPS) + 8
+            picture[64:92, left : left + 14] = COLOURS[label]
+    return pictures

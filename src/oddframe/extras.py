@@ -22,7 +22,7 @@ _EXTRAS: dict[Extra, tuple[str, tuple[str, ...]]] = {
         "Training a network, teaching, benchmarking or plotting",
         ("matplotlib", "scipy", "sklearn", "torch"),
     ),
-    "objects": ("Using pretrained networks", ("timm", "torchvision", "transformers")),
+    "objects": ("Using pretrained networks", ("timm", "torchvision")),
 }
 
 

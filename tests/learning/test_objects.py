@@ -2,7 +2,6 @@
 
 import os
 import sys
-from types import SimpleNamespace
 from unittest.mock import Mock
 
 import numpy as np
@@ -19,17 +18,10 @@ def extra(name):
     return pytest.importorskip(name, reason="needs the objects extra")
 
 
-def transformers_that(load):
-    return Mock(DetrForObjectDetection=Mock(from_pretrained=load))
-
-
-@pytest.mark.parametrize(
-    ("name", "needs"), [("detr", "transformers"), ("mask-rcnn", "torchvision")]
-)
-def test_a_missing_extra_names_its_install_command(monkeypatch, name, needs):
-    monkeypatch.setitem(sys.modules, needs, None)
-    with pytest.raises(OddframeError, match=rf"needs {needs}; .*pip install .*\[objects\]"):
-        objects.detector(name)
+def test_a_missing_extra_names_its_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torchvision", None)
+    with pytest.raises(OddframeError, match=r"needs torchvision; .*pip install .*\[objects\]"):
+        objects.MaskRcnn()
 
 
 def test_the_hubs_telemetry_is_off():
@@ -40,21 +32,9 @@ def test_weights_that_cannot_be_fetched_name_the_cause(monkeypatch):
     def offline(*_, **__):
         raise OSError("no route\nand a long story")
 
-    monkeypatch.setitem(sys.modules, "transformers", transformers_that(offline))
+    monkeypatch.setitem(sys.modules, "timm", Mock(create_model=offline))
     with pytest.raises(ModelError, match=r"\(no route\); connect"):
-        objects.detector("detr")
-
-
-def test_detr_gives_its_confident_boxes_by_their_corners(monkeypatch):
-    class Network(torch.nn.Module):
-        def forward(self, pixel_values):
-            assert pixel_values.shape == (1, 3, 64, 96)
-            logits = torch.tensor([[[0.0, 9, 0], [0, 0, 9], [1, 1, 0]]])
-            boxes = torch.tensor([[[0.5, 0.5, 0.2, 0.4], [0.1] * 4, [0.2] * 4]])
-            return SimpleNamespace(logits=logits, pred_boxes=boxes)
-
-    monkeypatch.setitem(sys.modules, "transformers", transformers_that(lambda *_, **__: Network()))
-    assert objects.detector("detr")(PICTURE) == pytest.approx(np.array([[0.4, 0.3, 0.2, 0.4]]))
+        objects.PretrainedFeatures()
 
 
 def test_mask_rcnn_works_at_the_pictures_own_size_and_gives_fractions(monkeypatch):
@@ -66,7 +46,7 @@ def test_mask_rcnn_works_at_the_pictures_own_size_and_gives_fractions(monkeypatc
     sizes = []
     network.backbone.register_forward_pre_hook(lambda _, given: sizes.append(given[0].shape))
     monkeypatch.setattr(detection, "maskrcnn_resnet50_fpn", lambda **_: network)
-    boxes = objects.detector("mask-rcnn")(PICTURE)
+    boxes = np.array([found[:4] for found in objects.MaskRcnn()(PICTURE)])
     assert sizes == [(1, 3, 64, 96)]
     assert len(boxes)
     assert boxes.min() >= 0

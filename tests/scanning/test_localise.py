@@ -17,6 +17,7 @@ from oddframe.footage.coverage import Coverage
 from oddframe.metrics.boxes import iou
 from oddframe.metrics.places import place_figures
 from oddframe.metrics.truth import TRACKED, LabelledClip, Truth
+from oddframe.predictors.kinds import Detection
 from oddframe.results.scan import Scan, ScannedClip
 from oddframe.scanning.candidates import FromDetector, FromFiles, from_errors
 from oddframe.scanning.localise import Localising, localise
@@ -118,7 +119,7 @@ def test_a_detector_sees_every_nth_analysed_frame_at_the_sources_size(tmp_path):
 
     def detect(picture):
         seen.append((number_of(picture), picture.shape))
-        return all_three(None)
+        return [Detection(*box) for box in all_three(None)]
 
     scan = scan_of_three(step=3, path=tmp_path / "day.mp4")
     located = localise(scan, FromDetector(detect, every=2), Localising(), above=0)
@@ -135,7 +136,6 @@ def test_a_detector_without_the_footage_names_the_cause(tmp_path):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"objects": "yolo"},
         {"objects": "detr", "boxes": Path("a.txt")},
         {"every": 5},
         {"objects": "detr", "every": 0},

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from oddframe.api.inputs import Location
+from oddframe.errors import ModelError
 from oddframe.model import detectors
 from oddframe.model.detectors import DEFAULT, NONE, VARIABLE, network_in, read_detector
 from oddframe.predictors.object_detector import ObjectDetector
@@ -36,4 +37,9 @@ def open_detector(name: str, progress: Progress = SILENT) -> ObjectDetector:
         from oddframe.learning.detectors import from_the_hub, from_weights
 
         path = from_the_hub(on_the_hub, progress) if on_the_hub else from_weights(path)
-    return read_detector(on_the_hub or name, network_in(path) or path, path)
+    try:
+        return read_detector(on_the_hub or name, network_in(path) or path, path)
+    except ModelError as error:
+        if on_the_hub:
+            raise ModelError(f"{error} If its copy is damaged, delete {path}.") from error
+        raise

@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 from typing import Unpack
 
+from oddframe.api.detectors import choose_detector
 from oddframe.api.inputs import Chosen, Footage, Location, of_one_camera
 from oddframe.errors import UsageError
 from oddframe.finding import appoint_judges, top_moments
@@ -24,6 +25,7 @@ def find(
     top: int = 10,
     media: bool = True,
     replace: bool = False,
+    detector: Location | None = None,
     fps: float | None = None,
     progress: Progress = SILENT,
     **chosen: Unpack[Chosen],
@@ -34,8 +36,9 @@ def find(
     """
     if top < 1:
         raise UsageError(f"The top {top} moments are none; give 1 or more.")
-    settings, selection = ScanSettings(fps=fps), Selection.parse(**chosen)
+    selection = Selection.parse(**chosen)
     clips = of_one_camera(footage, selection, progress)
+    settings = ScanSettings(fps=fps, detector=choose_detector(detector, progress))
     with destination(out) as (folder, scratch):
         earlier = Earlier(folder.path if folder else None, clips, replace, progress)
         judges = appoint_judges(earlier.clips, fps, progress)

@@ -17,14 +17,18 @@ from oddframe.footage.clock import later, parse_zone
 from oddframe.footage.frame import Frame
 from oddframe.footage.streams.intake import Intake
 from oddframe.model.trained import Trained
+from oddframe.naming.namer import Naming, detector_for
+from oddframe.predictors.object_detector import ObjectDetector
 
 
 class Feed:
     """Takes every picture of one recording, and gives a reading for each that is analysed."""
 
-    def __init__(self, model: Trained, sensitivity: float) -> None:
-        self._detector = model.detector(sensitivity=sensitivity)
-        self.intake = Intake(model.predictors.geometry, model.summary["source"]["fps"])
+    def __init__(
+        self, model: Trained, sensitivity: float, names: ObjectDetector | None = None
+    ) -> None:
+        self._detector = detector_for(model, Naming(names) if names else None, sensitivity)
+        self.intake = Intake(model.predictors.geometry, model.summary["source"]["fps"], bool(names))
         self.source_size: tuple[int, int] | None = None  # of the first picture
 
     def push(self, frame: Frame | Picture, seconds: float | None = None) -> list[Reading]:
@@ -49,17 +53,22 @@ class Monitor:
     """
 
     def __init__(
-        self, model: Trained, sensitivity: float, zones: Mapping[str, Zone], start: datetime | None
+        self,
+        model: Trained,
+        sensitivity: float,
+        zones: Mapping[str, Zone],
+        start: datetime | None,
+        names: ObjectDetector | None,
     ) -> None:
         if start is None and any(zone.hours for zone in zones.values()):
             raise UsageError(
                 "A zone with hours needs a clock; give `start`, the time of the first picture."
             )
-        self._model, self._feed = model, Feed(model, sensitivity)
+        self._model, self._feed = model, Feed(model, sensitivity, names)
         local = start and start.replace(tzinfo=start.tzinfo or parse_zone(None))
-        self._zones = ZoneWatch(zones, lambda seconds: local and later(local, seconds), False)
+        self._zones = ZoneWatch(zones, lambda seconds: local and later(local, seconds), bool(names))
         watched = model.predictors.view.watched
-        for caveat in caveats(zones, watched, has_clock=True, has_names=False):
+        for caveat in caveats(zones, watched, has_clock=True, has_names=bool(names)):
             warnings.warn(caveat, stacklevel=3)
         self._builder: EventBuilder | None = None
         self._findings = Findings()

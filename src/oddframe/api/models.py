@@ -1,5 +1,6 @@
 """The models that users hold: loading, scanning, teaching and saving."""
 
+import dataclasses
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from oddframe import folders
+from oddframe.api.detectors import choose_detector, open_detector
 from oddframe.api.inputs import Chosen, Footage, Location, clips_in, paths_of
 from oddframe.api.loops import Feed, Monitor
 from oddframe.api.zones import GivenZones, ZoneFile
@@ -39,7 +41,7 @@ from oddframe.scanning.candidates import Candidates, FromDetector, FromFiles, fr
 from oddframe.scanning.cluster import cluster
 from oddframe.scanning.earlier import Earlier
 from oddframe.scanning.findings import assemble
-from oddframe.scanning.localise import DETECTORS, Localising
+from oddframe.scanning.localise import ERRORS, Localising
 from oddframe.scanning.output import destination, publish
 from oddframe.scanning.settings import ScanSettings
 
@@ -59,6 +61,7 @@ class _Scans(ABC):
         quick: bool = False,
         keep_days: float | None = None,
         replace: bool = False,
+        detector: Location | None = None,
         localising: Localising | None = None,
         ray: str | None = None,
         fps: float | None = None,
@@ -68,6 +71,8 @@ class _Scans(ABC):
         """With `out`, also writes the scan folder and its report, and does only what is new there.
 
         That folder keeps its other results, and the scan has them too, unless `replace` is given.
+        `detector` names things: a file, a folder, a name on the hub or "none". Without it, the
+        default one does, if it is installed.
         With `localising`, events' boxes are those of the objects that were predicted worst.
         `zones` is a YAML file, or a mapping from each zone's name to its settings.
         """
@@ -83,10 +88,11 @@ class _Scans(ABC):
         models = self._by_camera(clips, selection)
         zoned = zone_file.by_camera(models, progress)
         models |= {camera: with_tracks(models[camera]) for camera in zoned}
+        settings = dataclasses.replace(settings, detector=choose_detector(detector, progress))
         request = Request(roots, selection, settings, self._identity(), keep_days, zones=zoned)
         with destination(out) as (folder, scratch):
             earlier = Earlier(folder.path if folder else None, clips, replace, progress)
-            boxing = self._localiser(localising, earlier.clips) if localising else None
+            boxing = self._localiser(localising, earlier.clips, progress) if localising else None
             with cluster(ray, progress, on_gpu(models)) as workers:
                 scan = scan_archive(models, request, earlier, scratch, workers, progress)
             if boxing:
@@ -99,7 +105,9 @@ class _Scans(ABC):
     def _by_camera(self, clips: Sequence[Clip], selection: Selection) -> dict[str, Trained]: ...
 
     @abstractmethod
-    def _localiser(self, localising: Localising, clips: Sequence[Clip]) -> partial[Scan]: ...
+    def _localiser(
+        self, localising: Localising, clips: Sequence[Clip], progress: Progress
+    ) -> partial[Scan]: ...
 
     @abstractmethod
     def _identity(self) -> dict[str, Any]: ...
@@ -241,12 +249,14 @@ class Model(_Scans):
         self, scan: Scan, localising: Localising, *, above: float = 0.0, progress: Progress = SILENT
     ) -> Scan:
         """A copy of this model's scan, with objects found in every frame `above` a score."""
-        candidates = self.candidates(localising, [clip.source for clip in scan.clips])
+        candidates = self.candidates(localising, [clip.source for clip in scan.clips], progress)
         return localisation.localise(
             scan, candidates, localising, model=self.trained, above=above, progress=progress
         )
 
-    def candidates(self, localising: Localising, clips: Iterable[Clip]) -> Candidates:
+    def candidates(
+        self, localising: Localising, clips: Iterable[Clip], progress: Progress = SILENT
+    ) -> Candidates:
         """What gives the boxes of the objects in these clips."""
         if not self.trained.predictors.preset.has_network:
             raise UsageError(
@@ -255,12 +265,13 @@ class Model(_Scans):
             )
         if localising.boxes:
             return FromFiles(Path(localising.boxes), [clip.name for clip in clips])
-        if localising.objects in DETECTORS:
+        if localising.objects == "mask-rcnn":
             require("objects", "torch")
-            from oddframe.learning.objects import detector
+            from oddframe.learning.objects import MaskRcnn
 
-            detect = detector(localising.objects, self.trained.predictors.device)
-            return FromDetector(detect, localising.every)
+            return FromDetector(MaskRcnn(self.trained.predictors.device), localising.every)
+        if localising.objects and localising.objects != ERRORS:
+            return FromDetector(open_detector(localising.objects, progress), localising.every)
         return from_errors
 
     def monitor(
@@ -269,6 +280,7 @@ class Model(_Scans):
         sensitivity: float = 1.0,
         zones: GivenZones | None = None,
         start: datetime | None = None,
+        detector: Location | None = None,
     ) -> Monitor:
         """Events and notices for a frame loop of your own. It follows one recording.
 
@@ -276,25 +288,32 @@ class Model(_Scans):
         """
         own = ZoneFile.of(zones).by_camera([""]).get("", {})
         model = with_tracks(self.trained) if own else self.trained
-        return Monitor(model, ScanSettings(sensitivity).sensitivity, own, start)
+        return Monitor(
+            model, ScanSettings(sensitivity).sensitivity, own, start, choose_detector(detector)
+        )
 
     def detector(self, *, sensitivity: float = 1.0) -> Feed:
         """Like `monitor`, but it gives each frame's score instead."""
         return Feed(self.trained, ScanSettings(sensitivity).sensitivity)
 
-    def frames(self, clip: Location, *, fps: float | None = None) -> Iterator[Frame]:
+    def frames(
+        self, clip: Location, *, fps: float | None = None, detector: Location | None = None
+    ) -> Iterator[Frame]:
         """The frames of one file or frame folder, exactly as `scan` takes them."""
         found = clips_in(clip)
         if len(found) > 1:
             raise UsageError(f"{clip} holds {len(found)} clips; give one file or frame folder.")
-        return iter(Reader(found[0], self.trained.predictors.geometry, fps=fps))
+        geometry, originals = self.trained.predictors.geometry, bool(choose_detector(detector))
+        return iter(Reader(found[0], geometry, fps=fps, originals=originals))
 
     def _by_camera(self, clips: Sequence[Clip], selection: Selection) -> dict[str, Trained]:
         one_camera(clips, "give --model a folder of models, as `learn --each-camera` writes")
         return dict.fromkeys(by_camera(clips), self.trained)
 
-    def _localiser(self, localising: Localising, clips: Sequence[Clip]) -> partial[Scan]:
-        candidates = self.candidates(localising, clips)
+    def _localiser(
+        self, localising: Localising, clips: Sequence[Clip], progress: Progress
+    ) -> partial[Scan]:
+        candidates = self.candidates(localising, clips, progress)
         return partial(
             localisation.localise, candidates=candidates, settings=localising, model=self.trained
         )
@@ -329,7 +348,9 @@ class Cameras(_Scans):
             if camera in filmed or not selection.camera
         }
 
-    def _localiser(self, localising: Localising, clips: Sequence[Clip]) -> partial[Scan]:
+    def _localiser(
+        self, localising: Localising, clips: Sequence[Clip], progress: Progress
+    ) -> partial[Scan]:
         raise UsageError("Objects are found for one camera at a time; name that model's folder.")
 
     def _identity(self) -> dict[str, Any]:

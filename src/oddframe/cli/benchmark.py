@@ -62,7 +62,9 @@ def benchmark(
     ] = None,
     objects: Annotated[
         list[str] | None,
-        _option("--objects", "detr|mask-rcnn|errors", "Also judge its boxes. Can be repeated."),
+        _option(
+            "--objects", "detr|FILE|mask-rcnn|errors", "Also judge its boxes. Can be repeated."
+        ),
     ] = None,
     boxes: Annotated[
         Path | None, _option("--boxes", "FILE|DIR", "Also judge these: a MOT file for each clip.")
@@ -183,12 +185,12 @@ def _method(preset: str | None, predictor: str | None, steps: int | None) -> "Re
 
 
 def _localising(objects: list[str], boxes: Path | None, every: int | None) -> list["Localising"]:
-    from oddframe.scanning.localise import DETECTORS, Localising
+    from oddframe.scanning.localise import ERRORS, Localising
 
-    if not set(objects) & set(DETECTORS):
+    if set(objects) <= {ERRORS}:
         _refuse(_given({"--objects-every": every}), "without a detector")
     sources = [
-        Localising(name, every=(every or 1) if name in DETECTORS else 1)
+        Localising(name, every=(every or 1) if name != ERRORS else 1)
         for name in dict.fromkeys(objects)
     ]
     return [*sources, Localising(boxes=boxes)] if boxes else sources

@@ -49,9 +49,17 @@ ReplaceEarlier = Annotated[
 NoMedia = Annotated[
     bool, typer.Option("--no-media", help="Leave out the report's clips and pictures.")
 ]
+DetectorOption = Annotated[
+    str | None,
+    typer.Option(
+        "--detector",
+        metavar="detr|NAME|FILE|none",
+        help="What names things. By default DETR, once this option has downloaded it.",
+    ),
+]
 Objects = Annotated[
     str | None,
-    typer.Option(metavar="detr|mask-rcnn|errors", help="What finds the boxes of objects."),
+    typer.Option(metavar="detr|FILE|mask-rcnn|errors", help="What finds the boxes of objects."),
 ]
 Boxes = Annotated[
     Path | None,

@@ -13,6 +13,7 @@ from oddframe.cli.options import (
     Boxes,
     Camera,
     ClockOffset,
+    DetectorOption,
     DeviceOption,
     FootagePaths,
     Fps,
@@ -74,6 +75,7 @@ def scan(
         Path | None,
         typer.Option(metavar="FILE", help="Also raise the events of the zones in this YAML file."),
     ] = None,
+    detector: DetectorOption = None,
     objects: Objects = None,
     boxes: Boxes = None,
     objects_every: Annotated[
@@ -115,6 +117,7 @@ def scan(
             maps=maps,
             localising=None if localising == Localising() else localising,
             quick=quick,
+            detector=detector,
             keep_days=keep,
             replace=replace,
             ray=ray,

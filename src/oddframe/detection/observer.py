@@ -38,6 +38,7 @@ class Observation:
     expected: Picture | None = None
     error: Map | None = None
     sightings: tuple[Sighting, ...] = ()
+    steadying: Array | None = None  # as `Steadier.matrix`
     photos: tuple[Photo, ...] = ()
 
 
@@ -50,7 +51,7 @@ class Observer:
         predictors: Sequence[Predictor],
         channels: Sequence[Channel],
     ) -> None:
-        self.steadier = Steadier(geometry, view, steady)
+        self._steadier = Steadier(geometry, view, steady)
         self._predictors = predictors
         self._size = grid_size(geometry)
         self._watched = resized(view.watched.astype(np.float32), self._size) > 0.5
@@ -63,8 +64,9 @@ class Observer:
 
     def push(self, frame: Frame) -> Observation:
         """A predictor that lags fills in its part of the result on a later push."""
-        steadied = self.steadier.push(frame)
-        observation = Observation(frame.index, frame.seconds, dict(self.steadier.values))
+        steadied = self._steadier.push(frame)
+        observation = Observation(frame.index, frame.seconds, dict(self._steadier.values))
+        observation.steadying = self._steadier.matrix
         self._recent.append(observation)
         for number, predictor in enumerate(self._predictors):
             last, maps = self._laid[number]

@@ -222,7 +222,7 @@ class _State:
         yield from lighting_found(self._clip, self._switches, window, rules.rate)
         for summary in self._summaries:
             ongoing = summary is self._summaries[-1] and self._spans.ongoing and not window.ending
-            yield ("event", summary.span.first), Found(summary.named, ongoing)
+            yield ("event", summary.span.first), Found(summary.named(ongoing), ongoing)
 
     def forget(self) -> list[Key]:
         """Drops all but the latest of each sort, since only that can go on."""

@@ -32,14 +32,14 @@ from oddframe.predictors.photos import Photo
 from oddframe.predictors.sightings import Edges, area, iou, overlap
 
 DOWN = Channel("down", "someone went down and stayed down", late_s=3 * DOWN_AFTER_S)
-TAKEN = Channel("taken", "something that was left has been taken away", late_s=5.0)
+TAKEN = Channel("taken", "something was taken away", late_s=5.0)
 LEVEL = SURE_LEVEL  # of both. They are decisions, so there is no more or less of them.
 
 _TAKEN_FOR_S = 2.0
 _ALARMING_FOR_S = 1.0  # while it lay untouched, for a thing to have been an event
 _QUIET_FOR_S = 5.0  # If it goes sooner after that, its going is the end of the same event.
 _LOST_FOR_S = 4.0
-_ENDED_KEPT = 64  # tracks, since a live camera's names can come late
+ENDED_KEPT = 64  # tracks, since a live camera's names can come late
 _FRESH_S = 0.6  # for a thing's latest box to stand for it
 
 _Raised = tuple[int, str, Edges]  # a row, a channel and a box
@@ -65,7 +65,8 @@ class Follower:
         self._linker, self.names = Linker(), Names()
         self._falls: list[Fall] = []
         self._lost: list[Thing] = []  # walkers who became one with someone else
-        self._ended: deque[Thing] = deque(maxlen=_ENDED_KEPT)
+        self._ended: deque[Thing] = deque(maxlen=ENDED_KEPT)
+        self.renamed: list[Track] = []  # by a late answer, after they had ended
         self._taken: list[tuple[float, Edges]] = []  # until when, and where
 
     @property
@@ -99,8 +100,7 @@ class Follower:
             elif isinstance(step, Photo):
                 portray(step, self._linker.things, self._aspect)
             elif isinstance(step, Answer):
-                self.names.take(step, [*self._linker.things, *self._ended])
-                self.zones.decide(step.given_s)
+                self._name(step)
             else:
                 self._explain(regions, step, float(readings.seconds[row]))
         raised += self._raised(readings.seconds, done, len(readings))
@@ -132,6 +132,13 @@ class Follower:
         for box in (fall.stay.box for fall in self._falls if self._is_down(fall)):
             there = {t: shared for t in self._linker.things if (shared := iou(box, t.box))}
             self.names.note_alarm(look.seconds, box, there, DOWN.reason)
+
+    def _name(self, answer: Answer) -> None:
+        late = answer.given_s > answer.seconds
+        before = {thing: thing.votes.name for thing in self._ended} if late else {}
+        self.names.take(answer, [*self._linker.things, *self._ended])
+        self.renamed += [self._track(t) for t, name in before.items() if t.votes.name != name]
+        self.zones.decide(answer.given_s)
 
     def _expire(self, seconds: float) -> None:
         self._end(self._linker.expire(seconds))

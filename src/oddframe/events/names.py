@@ -154,17 +154,18 @@ class Names:
 
 
 def _vote(votes: Votes, box: Edges, answer: Answer, travelled: bool, moves: bool = False) -> None:
-    """For what fits the box best. What merely stands behind it, or is carried, fits less well."""
+    """For what fits the box best. What merely stands behind it fits less well."""
     trust = _TRUST_IF_IT_TRAVELLED if travelled else _TRUST
+    whole = [one for one in answer.found if moves and _is_part_of(box, one)]
     fits = [
         (fit, one.confidence * trust.get(kind_of(one.label), 1.0), one.label)
         for one in _mounted(answer.found)
-        if (fit := _fit(one.box, box))
+        if (fit := _fit(one.box, box)) and not (whole and kind_of(one.label) == "bag")
     ]
     if fits:
         fit, weight, label = max(fits, key=lambda one: one[0] ** 2 * one[1])
         votes.add(answer.given_s, label, weight * min(1.0, 2 * fit))
-    elif moves and (whole := [one for one in answer.found if _is_part_of(box, one)]):
+    elif whole:
         votes.add(answer.given_s, whole[0].label, whole[0].confidence * 2 * _LEAST_FIT)
     elif any(iou(box, asked) >= 0.5 for asked in answer.asked):
         votes.add(answer.given_s, "", _NOTHING)

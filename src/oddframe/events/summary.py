@@ -8,8 +8,10 @@ import numpy as np
 from oddframe.arrays import Array
 from oddframe.detection.findings import Box, Event
 from oddframe.detection.readings import Readings
+from oddframe.events.falls import DOWN_AFTER_S
 from oddframe.events.following import DOWN
 from oddframe.events.names import Names, Subjects
+from oddframe.events.reasons import PACE, Facts, worded
 from oddframe.events.spans import CLEARLY_BELOW, Span
 from oddframe.events.window import Window
 from oddframe.predictors.base import Channel
@@ -23,6 +25,8 @@ class Summary:
     span: Span
     sums: Mapping[str, Array] = field(default_factory=dict)  # by channel; see `_sums`
     subjects: Subjects = field(default_factory=Subjects)
+    pace: tuple[float, int] = 0.0, 0  # its sum, and of how many rows
+    down_s: tuple[float, ...] = ()  # when someone was first and last known to be down
 
     @classmethod
     def before(cls, clip: str, window: Window, row: int) -> "Summary":
@@ -62,13 +66,25 @@ class Summary:
         subjects = self.subjects
         if names:
             subjects = names.added(subjects, float(rows.seconds[0]), float(rows.seconds[-1]))
-        return Summary(event, Span(self.span.first, last), sums, subjects)
+        paces = rows.values.get(PACE, np.empty(0))
+        paces = paces[np.isfinite(paces)].astype(np.float64)
+        pace = self.pace[0] + float(paces.sum()), self.pace[1] + len(paces)
+        down = rows.seconds[rows.channels[DOWN.name] > 0] if DOWN.name in rows.channels else ()
+        times = [*self.down_s, *map(float, down)]
+        down_s = (times[0], times[-1]) if times else ()
+        return Summary(event, Span(self.span.first, last), sums, subjects, pace, down_s)
 
-    @property
-    def named(self) -> Event:
+    def named(self, ongoing: bool = False) -> Event:
         """A name can come after the event's last row."""
-        kind, label = self.subjects.name(self.event.reason, self.event.end)
-        return replace(self.event, kind=kind, label=label) if kind else self.event
+        cause = self.event.reason
+        kind, label = self.subjects.name(cause, self.event.end)
+        if not kind:
+            return self.event
+        down_s = DOWN_AFTER_S + (self.down_s[1] - self.down_s[0] if self.down_s else 0.0)
+        pace = self.pace[0] / max(1, self.pace[1])
+        reason = worded(cause, Facts(kind, ongoing, down_s, pace, self.subjects.among_people))
+        cause = "" if reason == cause else cause
+        return replace(self.event, kind=kind, label=label, reason=reason, cause=cause)
 
 
 def highest_channel(readings: Readings, channels: Sequence[Channel], row: int) -> Channel:

@@ -34,6 +34,7 @@ from oddframe.footage.listing import VIDEO_SUFFIXES
 from oddframe.footage.selection import Selection
 from oddframe.footage.streams.address import HIDDEN, Address, is_stream, without_logins
 from oddframe.footage.streams.certificates import parse_certificate
+from oddframe.model import detectors
 from oddframe.model.preset import built_in_presets
 from oddframe.predictors.base import Settings
 from oddframe.yaml_files import complaint, read_yaml
@@ -284,6 +285,18 @@ class Config(Settings):
     alerts: Alerts = Alerts()
     retention: Retention = Retention()
     learning: Learning = Learning()
+    detector: str | None = Field(default=None, min_length=1)  # None is the one that is installed
+
+    @field_validator("detector")
+    @classmethod
+    def _named_or_beside_the_file(cls, given: str | None, info: ValidationInfo) -> str | None:
+        if given is None or given.casefold() == detectors.NONE:
+            return given
+        if os.path.exists(path := _beside_the_file(Path(given), info)):
+            return str(path)
+        if not detectors.hub_name(given):
+            raise ValueError("give detr, none, a name on Hugging Face, or a file that exists")
+        return given
 
     @field_validator("cameras", mode="before")
     @classmethod

@@ -18,6 +18,7 @@ from oddframe.live.cameras.camera import Camera
 from oddframe.live.cameras.clips import ClipWriter
 from oddframe.live.cameras.folder import RecorderFolder
 from oddframe.live.cameras.folder_camera import FolderCamera
+from oddframe.live.cameras.naming import naming_apart
 from oddframe.live.cameras.status import CameraStatus, Statuses
 from oddframe.live.config import CameraConfig, Config
 from oddframe.live.store import Store
@@ -57,6 +58,7 @@ class Service:
                 Store(config.store, destinations(config), config.alerts.cooldown_s)
             )
             listener = running.enter_context(_listening(config))
+            naming = running.enter_context(naming_apart(config.detector))
             upkeep, write_queue = Upkeep(config, store), WriteQueue(store)
             self.cameras, self._adding = Statuses(), threading.Lock()
             self._ignored: dict[str, object] = {}
@@ -66,7 +68,7 @@ class Service:
 
             def status_of(name: str) -> CameraStatus:
                 self._ignored[name] = store.settings(name).ignored
-                self.cameras.add(status := CameraStatus(name, upkeep.manager(name)))
+                self.cameras.add(status := CameraStatus(name, upkeep.manager(name), naming=naming))
                 return status
 
             def recorded(name: str, own: CameraConfig) -> FolderCamera:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -76,7 +76,7 @@ def scan_archive(
 
     recordings, count = joined(), len(finished)
     for recording in recordings:
-        lead_in_s = models[recording.camera].predictors.lead_in_s
+        lead_in_s = settings.lead_in_s(models[recording.camera])
         for name in earlier.after_new_files(recording, keys, lead_in_s):
             if name in others:  # The next scan that is given it will read it again.
                 others[name].cache_key = others[name].cache_key.removesuffix(BROKE_OFF) + BROKE_OFF
@@ -188,9 +188,10 @@ def _assembled(
     earlier: Earlier,
 ) -> Scan:
     judged = [clip for clip in clips if not clip.outdated]
-    found, asked = assemble(models, judged, request.zones), request.selection
+    has_names = bool(request.settings.detector)
+    found, asked = assemble(models, judged, request.zones, has_names), request.selection
     scan = Scan(earlier.with_the_rest(clips), [], model=request.model)
-    scan.settings = asdict(request.settings) | {"keep_days": request.keep_days}
+    scan.settings = request.settings.described() | {"keep_days": request.keep_days}
     scan.waiting = [clip.name for clip in waiting]
     if any(clip.start for clip in scan.clips):
         scan.zone = asked.zone
@@ -211,7 +212,7 @@ def _assembled(
         own = [clip for clip in judged if clip.camera == camera and clip.rows]
         earlier.zoned_anew |= {clip.name for clip in own}
         watched, has_clock = models[camera].predictors.view.watched, all(c.start for c in own)
-        told = caveats(zones, watched, has_clock=has_clock, has_names=False)
+        told = caveats(zones, watched, has_clock=has_clock, has_names=has_names)
         scan.notices += [Notice.about(camera, "zone", message) for message in told]
     return scan
 

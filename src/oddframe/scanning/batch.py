@@ -47,7 +47,7 @@ def scan_recordings(
     ]
     if left != wanted:
         progress.note("Going on from an interrupted scan.")
-    lead_in_s = {name: model.predictors.lead_in_s for name, model in scanner.models.items()}
+    lead_in_s = scanner.lead_in_s
     workers = workers or _local_workers(scanner, plan(left, lead_in_s, ways=0))
     run_jobs(scanner, plan(left, lead_in_s, _ways(scanner, workers)), spool, workers, progress)
     return [
@@ -130,9 +130,8 @@ def _local_workers(scanner: Scanner, jobs: Sequence[ScanJob]) -> Workers:
         from oddframe.processes import cores
 
         workers = Processes(cores())
-        lead_in_s = {camera: model.predictors.lead_in_s for camera, model in models.items()}
         shares = [(job.recording, [*job.shares.items()]) for job in jobs]
-        if workers.count > 1 and len(plan(shares, lead_in_s, _ways(scanner, workers))) > 1:
+        if workers.count > 1 and len(plan(shares, scanner.lead_in_s, _ways(scanner, workers))) > 1:
             return workers
     return Threads(min(os.cpu_count() or 1, MOST_THREADS))
 

@@ -25,6 +25,7 @@ class CacheKeys:
 
     def __init__(self, models: Mapping[str, Trained], settings: ScanSettings) -> None:
         context = f"{version('oddframe')} {settings}"
+        context += settings.detector.digest if settings.detector else ""
         self._by_camera = {
             camera: _digest(f"{context} {fingerprint(model)}") for camera, model in models.items()
         }

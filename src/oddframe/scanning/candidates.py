@@ -9,14 +9,15 @@ import numpy as np
 from oddframe.arrays import Array, Picture
 from oddframe.detection.regions import strongest_regions
 from oddframe.errors import TableError, UsageError
+from oddframe.predictors.kinds import Detection
 from oddframe.predictors.multichannel import over_patches
 from oddframe.results.mot import read_mot
 from oddframe.results.scan import ScannedClip
 from oddframe.scanning.sights import Sight
 
-# Both give rows of x, y, width and height, in fractions of the picture.
+# It gives rows of x, y, width and height, in fractions of the picture.
 Candidates = Callable[[Sight], Array]
-Detect = Callable[[Picture], Array]
+Detect = Callable[[Picture], Sequence[Detection]]
 
 LEAST_ERROR = 0.004  # a grey level; anything less is no object
 _MOT_ENDINGS = (".txt", ".csv", "/det/det.txt")
@@ -69,7 +70,7 @@ class FromDetector:
 
     def __call__(self, sight: Sight) -> Array:
         if sight.clip is not self._clip or not 0 <= sight.row - self._row < self._every:
-            self._boxes = self._detect(sight.picture())
+            self._boxes = np.reshape([one[:4] for one in self._detect(sight.picture())], (-1, 4))
             self._clip, self._row = sight.clip, sight.row
         return self._boxes
 

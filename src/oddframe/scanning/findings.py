@@ -26,6 +26,7 @@ def assemble(
     models: Trained | Mapping[str, Trained],
     clips: Sequence[ScannedClip],
     zones: Mapping[str, Mapping[str, Zone]] | None = None,
+    has_names: bool = False,
 ) -> Scan:
     """`models` is one for all, or by camera as `zones` are. The clips are given their tracks."""
     events: list[Event] = []
@@ -34,7 +35,7 @@ def assemble(
         model = models if isinstance(models, Trained) else models[joined.camera]
         rules = model.event_rules((joined.coverage.width, joined.coverage.height))
         tracks = _ClipByClip(joined)
-        watch = ZoneWatch((zones or {}).get(joined.camera, {}), joined.clock, False)
+        watch = ZoneWatch((zones or {}).get(joined.camera, {}), joined.clock, has_names)
         builder = EventBuilder(rules, joined.name, tracks.note_scores, tracks.add, watch)
         found = builder.run(joined.pieces(), joined.coverage)
         tracks.hand_over(any(p.kind == "tracks" for p in model.predictors.preset.predictors))

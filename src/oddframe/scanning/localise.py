@@ -18,7 +18,7 @@ from oddframe.results.scan import Scan, ScannedClip
 from oddframe.scanning.candidates import Candidates, inside, part_of
 from oddframe.scanning.sights import sights
 
-DETECTORS = ("detr", "mask-rcnn")
+ERRORS = "errors"
 USUAL_COUNT = 2
 
 
@@ -26,18 +26,16 @@ USUAL_COUNT = 2
 class Localising:
     """Where candidate boxes come from, and which are kept: with neither limit, the worst two."""
 
-    objects: str | None = None  # a detector or "errors", which is also the default
+    objects: str | None = None  # a detector, "mask-rcnn" or "errors", which is also the default
     boxes: Path | None = None  # a MOT file, or a folder of them
     every: int = 1  # a detector looks at one in this many analysed frames
     keep: int | None = None
     max_psnr: float | None = None
 
     def __post_init__(self) -> None:
-        if self.objects not in (None, "errors", *DETECTORS):
-            raise UsageError(f"--objects cannot be {self.objects}; give detr, mask-rcnn or errors.")
         if self.objects and self.boxes:
             raise UsageError("Both --objects and --boxes say where boxes come from; give one.")
-        if self.every != 1 and self.objects not in DETECTORS:
+        if self.every != 1 and self.objects in (None, ERRORS):
             raise UsageError("--objects-every needs a detector; add --objects detr or mask-rcnn.")
         for option, count in ("--objects-every", self.every), ("--keep-objects", self.keep):
             if count is not None and count < 1:

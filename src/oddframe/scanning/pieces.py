@@ -18,7 +18,9 @@ from oddframe.detection.readings import Collector, Reading, Readings
 from oddframe.footage.coverage import Coverage
 from oddframe.footage.prefetch import prefetched
 from oddframe.footage.recorders.recording_reader import RecordingReader
+from oddframe.footage.recorders.seams import COARSE_S
 from oddframe.model.trained import Trained
+from oddframe.naming.namer import Naming, detector_for
 from oddframe.scanning.jobs import ScanJob, Share
 from oddframe.scanning.settings import ScanSettings
 from oddframe.workers import Advance
@@ -35,6 +37,10 @@ class Scanner:
     spool: Path | None = None  # a folder for maps, which are too large for memory
     threads: int = 0  # for decoding
 
+    @property
+    def lead_in_s(self) -> dict[str, float]:
+        return {camera: self.settings.lead_in_s(model) for camera, model in self.models.items()}
+
     def __call__(self, jobs: Sequence[ScanJob], advance: Advance) -> Iterator["Piece"]:
         cv2.setNumThreads(1)  # Pictures this small cost more to share out than to work on.
         for job in jobs:
@@ -46,6 +52,7 @@ class Scanner:
                 threads=self.threads,
                 quick=model.predictors.view.watched if self.settings.quick else None,
                 last_s=job.last_s,
+                originals=bool(self.settings.detector),
             )
             with closing(_Sorter(job, reader.coverages, self.spool, advance)) as sorter:
                 for position, seconds, reading in _readings(model, reader, job, self.settings):
@@ -68,7 +75,11 @@ def _readings(
     model: Trained, reader: RecordingReader, job: ScanJob, settings: ScanSettings
 ) -> Iterator[tuple[int, float, Reading]]:
     """Each with its file's position, and its time in that file."""
-    detector = model.detector(sensitivity=settings.sensitivity, maps=settings.maps)
+    position, share = next(iter(job.shares.items()))
+    # A file's frames, not its header, decide where the next begins.
+    from_s = job.recording.parts[position].offset + share.start - COARSE_S
+    naming = Naming(settings.detector, from_s=from_s) if settings.detector else None
+    detector = detector_for(model, naming, settings.sensitivity, settings.maps)
     places: deque[tuple[int, float]] = deque()
     with closing(prefetched(reader.placed([(job.start_s, math.inf)]), 16)) as frames:
         for position, seconds, frame in frames:

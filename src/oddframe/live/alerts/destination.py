@@ -28,7 +28,7 @@ class Unwanted(Exception):
 
 
 class Destination(ABC):
-    for_people = False  # They want no `end`.
+    for_people = False  # They want no `end` and no `update`.
 
     def start(self, on_return: Callable[[], None]) -> None:  # noqa: B027
         """`on_return` may be called when it is worth trying again."""

@@ -55,6 +55,7 @@ def state(status: CameraStatus, settings: CameraSettings) -> dict[str, str]:
         "status": status.state,
         "available": "online" if watching else "offline",
         "unusual": "ON" if status.any_event else "OFF",
+        "kind": status.kind or "nothing",
         "score": f"{score:.2f}" if watching and score is not None else "0",
         "alerts": "ON" if settings.alerts else "OFF",
         "snooze": str(snooze_minutes_left(settings)),
@@ -130,6 +131,7 @@ def _entities(topics: Topics, camera: str) -> dict[tuple[str, str], dict[str, An
     while_watching = [{"topic": topics.available}, {"topic": topics.of(camera, "available")}]
     return {
         ("event", "alert"): fired(topics.events, "new", "mdi:alert"),
+        ("event", "update"): fired(topics.events, "update", "mdi:tag"),
         ("event", "reminder"): fired(topics.events, "reminder", "mdi:bell-ring"),
         ("event", "notice"): fired(topics.notices, "notice", "mdi:cctv-off"),
         ("event", "digest"): fired(topics.digest, "digest", "mdi:newspaper"),
@@ -138,6 +140,7 @@ def _entities(topics: Topics, camera: str) -> dict[tuple[str, str], dict[str, An
         ("binary_sensor", "unusual"): shown(
             "unusual", device_class="motion", availability=while_watching
         ),
+        ("sensor", "kind"): shown("kind", icon="mdi:tag", availability=while_watching),
         ("sensor", "score"): shown("score", state_class="measurement", availability=while_watching),
         ("sensor", "status"): shown("status", icon="mdi:cctv", entity_category="diagnostic"),
         ("switch", "alerts"): set_by_hand("alerts", icon="mdi:bell"),

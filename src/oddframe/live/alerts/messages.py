@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from oddframe.live.config import Config
 from oddframe.live.store import Alert, Mark, Store, StoredEvent, StoredNotice
+from oddframe.predictors.kinds import Kind
 from oddframe.report.wording import duration
 
 DIGEST = "digest/"  # with its id, the fact that holds one
@@ -27,6 +28,9 @@ class EventJson(BaseModel):
     peak: float = Field(description="The highest score; 1.0 is the alarm level")
     peak_time: datetime
     reason: str
+    cause: str = Field(description="The reason as it would be without a name")
+    kind: Kind = Field(description="Empty where no detector has looked")
+    label: str = Field(description="The detector's own")
     zone: str | None = Field(description="The zone that raised it; null if the score did")
     mark: Mark | None
     suppressed: str | None = Field(description="Why no alert was made of it")
@@ -47,6 +51,9 @@ class EventJson(BaseModel):
             peak=round(event.peak, 3),
             peak_time=moment(event.peak_time, zone),
             reason=event.reason,
+            cause=event.cause or event.reason,
+            kind=event.kind,
+            label=event.label,
             zone=event.zone or None,
             mark=event.mark,
             suppressed=event.suppressed,
@@ -100,7 +107,7 @@ class DigestJson(BaseModel):
 
 class AlertJson(BaseModel):
     id: str  # the same for every attempt and destination
-    type: Literal["new", "reminder", "end", "notice", "digest"]
+    type: Literal["new", "update", "reminder", "end", "notice", "digest"]
     camera: str
     title: str
     text: str

@@ -173,6 +173,9 @@ class _Courier(threading.Thread):
         if alert.kind == "reminder" and event and not event.ongoing:
             outbox.suppress(alert, "the event is over")
             return False
+        if alert.kind == "update" and (reason := self._why_no_sequel(alert)):
+            outbox.suppress(alert, reason)
+            return False
         if reason := self._why_not_end(alert, message) if ends else self._why_not(alert):
             outbox.suppress(alert, reason)
             return False
@@ -200,13 +203,19 @@ class _Courier(threading.Thread):
         return "snoozed" if time.time() < settings.snoozed_until else None
 
     def _why_not_end(self, end: Alert, message: Message) -> str | None:
+        own = self._own(end.subject)
+        later = any(alert.id > end.id and alert.kind != "update" for alert in own)
+        went_on = later or (message.body.event and message.body.event.ongoing)
+        return self._why_no_sequel(end) or ("the event went on" if went_on else None)
+
+    def _why_no_sequel(self, sequel: Alert) -> str | None:
         if self.destination.for_people:
-            return "people get no end"
-        own = [a for a in self._store.outbox.about(end.subject) if a.destination == self.name]
-        if not any((alert.kind, alert.state) == ("new", "sent") for alert in own):
-            return "its start was not sent"
-        ongoing = message.body.event and message.body.event.ongoing
-        return "the event went on" if ongoing or own[-1].id > end.id else None
+            return f"people get no {sequel.kind}"
+        states = {(alert.kind, alert.state) for alert in self._own(sequel.subject)}
+        return None if ("new", "sent") in states else "its start was not sent"
+
+    def _own(self, subject: str) -> list[Alert]:
+        return [a for a in self._store.outbox.about(subject) if a.destination == self.name]
 
     def _pause(self, problem: str) -> None:
         if problem != self._problem:

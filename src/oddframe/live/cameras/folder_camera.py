@@ -51,6 +51,8 @@ class _Lane:
 
     def __init__(self, shown: CameraStatus, config: Config, write_queue: WriteQueue) -> None:
         self.status, self.cutters = CameraStatus(shown.name, shown.manager), list[Cutter]()
+        # Files are read faster than a detector in another thread could answer, and lose no frame.
+        self.status.naming = shown.naming and replace(shown.naming, executor=None)
         self.zones = LiveZones(self.status, config, write_queue, self.cutters)
 
 

@@ -123,6 +123,6 @@ class FolderStatus:
             now = judged if state == "watching" and not old else None
             before, status.state = (status.state, status.any_event), state
             status.event, status.score = (now.event, now.score) if now else (None, None)
-            status.zone_events = now.zone_events if now else ()
+            status.zone_events, status.kinds = (now.zone_events, now.kinds) if now else ((), {})
         if before != (state, status.any_event):
             self._changed()

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from oddframe.arrays import Picture
+from oddframe.naming.namer import Naming
 from oddframe.predictors.imaging import to_jpeg
+from oddframe.predictors.kinds import KINDS, Kind
 
 # A recorder's camera is behind while it reads old footage, and a file ends.
 State = Literal["connecting", "offline", "learning", "behind", "watching", "ended"]
@@ -23,6 +25,7 @@ class CameraStatus:
     score: float | None = None  # the latest, at the operator's sensitivity
     event: str | None = None  # the id of the event that is going on
     zone_events: tuple[str, ...] = ()  # likewise those of zones, which go on beside it
+    kinds: dict[str, Kind] = field(default_factory=dict)  # of those events, by id
     seen_at: float | None = None  # when the latest frame came
     lag_s: float = 0.0  # from a frame's arrival to its analysis
     frames: int = 0  # chosen for analysis
@@ -32,6 +35,17 @@ class CameraStatus:
     events: int = 0
     # Makes the latest picture, upright and in its true shape. Nothing is scaled until it is asked.
     look: Callable[[], Picture] | None = field(default=None, repr=False)
+    naming: Naming | None = field(default=None, repr=False)
+
+    @property
+    def kind(self) -> Kind:
+        """Of what is going on. A person comes before a vehicle, and so on."""
+        return min(filter(None, self.kinds.values()), key=KINDS.index, default="")
+
+    def note_kind(self, event: str, kind: Kind) -> None:
+        """After `event` and `zone_events` have been brought up to date."""
+        ongoing, kinds = (self.event, *self.zone_events), self.kinds | {event: kind}
+        self.kinds = {key: own for key, own in kinds.items() if key in ongoing}
 
     @property
     def any_event(self) -> str | None:

@@ -11,6 +11,7 @@ from oddframe.arrays import Array
 from oddframe.detection.findings import Event, Notice, Track
 from oddframe.detection.readings import Reading, Readings
 from oddframe.events.builder import EventBuilder, Rules
+from oddframe.events.following import ENDED_KEPT
 from oddframe.events.updates import Key, Update
 from oddframe.events.visits import ZoneWatch
 from oddframe.live.store import TimedBox, new_id
@@ -101,6 +102,7 @@ class Tracker:
         self._scores: list[tuple[float, float]] = []  # settled, and not yet handed on
         self._tracks: list[LiveTrack] = []  # ended, and not yet handed on
         self._track_starts: dict[int, tuple[str, float]] = {}  # with their ids, by number
+        self._ended: dict[int, LiveTrack] = {}  # by number, for as long as a name can come
 
     def push(self, reading: Reading, at: float, sensitivity: float = 1.0) -> None:
         self._rows.append(_Row(reading.index, reading.seconds, at, sensitivity))
@@ -187,7 +189,8 @@ class Tracker:
             self._scores.append((row.at, score / row.sensitivity))
 
     def _keep_track(self, track: Track) -> None:
-        self._tracks.append(self._live_track(track))
+        self._ended[track.number] = ended = self._live_track(track)
+        self._tracks.append(ended)
         del self._track_starts[track.number]
 
     def _live_track(self, track: Track) -> LiveTrack:
@@ -199,8 +202,13 @@ class Tracker:
         )  # fmt: skip
 
     def _hand_on(self) -> None:
-        tracks, self._tracks = self._tracks, []
-        if tracks := [*tracks, *map(self._live_track, self.builder.follower.tracks)]:
+        tracks, self._tracks, follower = self._tracks, [], self.builder.follower
+        renamed, follower.renamed = follower.renamed, []
+        for track in renamed:
+            if ended := self._ended.get(track.number):
+                tracks.append(ended._replace(kind=track.kind, label=track.label))
+        self._ended = dict([*self._ended.items()][-ENDED_KEPT:])
+        if tracks := [*tracks, *map(self._live_track, follower.tracks)]:
             self._listener.tracks_seen(tracks)
         scores, self._scores = self._scores, []
         if scores:

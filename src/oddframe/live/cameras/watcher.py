@@ -24,6 +24,7 @@ from oddframe.live.store import StoredTrack
 from oddframe.live.store.write_queue import WriteQueue
 from oddframe.model.trained import Trained
 from oddframe.model.unlearned import stand_in, with_tracks
+from oddframe.naming.namer import detector_for
 
 _FORGET_PEAK_S = 5.0
 # A detector lets go of the interpreter hundreds of times a frame. Many at once spend their time
@@ -64,7 +65,7 @@ class Watcher:
         self._latest: _Peak | None = None
         self._pictured = 0.0  # the score of the picture that the latest event has
         self._saved_at = -math.inf
-        self._told = "", ""  # the latest event's id and reason
+        self._told = "", ""  # the latest event's id and plain reason
 
     def push(self, frame: Frame, at: float, look: Look) -> None:
         self._manager.offer(frame, at)
@@ -85,6 +86,8 @@ class Watcher:
             self._use(model, sensitivity)
         if self._detector:
             self._unread.append((at, look))
+            if self._status.naming:
+                frame = replace(frame, original=lambda *_: look())
             with _TURNS:
                 readings = self._detector.push(frame)
             self._read(readings)
@@ -109,7 +112,7 @@ class Watcher:
         else:
             self._flush()
             used = with_tracks(model) if self._follows else model
-            self._detector = used.detector(sensitivity=sensitivity)
+            self._detector = detector_for(used, self._status.naming, sensitivity)
         self._model, self._sensitivity = model, sensitivity
         if self._tracker:
             self._tracker.builder.rules = model.event_rules(self._size)
@@ -155,6 +158,7 @@ class Watcher:
         if event.zone or self._stand_in:
             return
         self._status.event = event.id
+        self._status.note_kind(event.id, event.kind)
         self._status.events += 1
         self._pictured, self._saved_at = 0.0, event.end
         self._note_reason(event)
@@ -180,13 +184,15 @@ class Watcher:
         resumed = self._status.event != event.id
         if event.ongoing or not resumed:  # An earlier event's end can be corrected.
             self._status.event = event.id if event.ongoing else None
+        renamed = event.kind != self._status.kinds.get(event.id)
+        self._status.note_kind(event.id, event.kind)
         for recorder in self._recorders:
             recorder.end(event.id, math.inf if event.ongoing else event.end)
         reason_changed = self._note_reason(event)
         # The next event's first frames may have come before this one is known to be over.
         its_own = self._peak and self._peak.at < event.end + CALM_S / 2
         picture = self._better_picture() if its_own else b""
-        due = reason_changed or event.end > self._saved_at + SAVE_EVERY_S
+        due = reason_changed or renamed or event.end > self._saved_at + SAVE_EVERY_S
         if picture or resumed or due or not event.ongoing:
             self._saved_at = event.end
             self._write_queue.write(
@@ -221,8 +227,8 @@ class Watcher:
 
     def _note_reason(self, event: LiveEvent) -> bool:
         """Whether tracks have just explained it. Then it gets a new picture, with their box."""
-        told, self._told = self._told, (event.id, event.reason)
-        if told == self._told or event.reason not in (DOWN.reason, TAKEN.reason):
+        told, self._told = self._told, (event.id, event.cause or event.reason)
+        if told == self._told or self._told[1] not in (DOWN.reason, TAKEN.reason):
             return False
         if self._latest and event.boxes and event.ongoing:
             regions = (Region(*event.boxes[-1][1:]),)

@@ -77,7 +77,7 @@ class LiveZones:
         self._made_of, area = (settings, model), watched(settings, model)
         self._zones = zones_of(self._config, self._status.name, settings)
         self._sights = {name: sight for name, sight in self._sights.items() if name in self._zones}
-        has_names = False
+        has_names = bool(self._status.naming)
         if self._watch:
             self._watch.use(self._zones, has_names, area)
         caveat = " ".join(caveats(self._zones, area, has_clock=True, has_names=has_names))
@@ -101,6 +101,7 @@ class LiveZones:
         name = self._status.name
         self._status.events += 1
         self._status.zone_events = (*self._status.zone_events, event.id)
+        self._status.note_kind(event.id, event.kind)
         picture, size = self._picture(event, 0.0)
         if not picture:  # A thing at rest, or a step right across the zone
             boxes = [Region(*box[1:]) for box in event.boxes[-1:]]
@@ -117,6 +118,7 @@ class LiveZones:
     def event_changed(self, event: LiveEvent) -> None:
         others = tuple(other for other in self._status.zone_events if other != event.id)
         self._status.zone_events = (*others, event.id) if event.ongoing else others
+        self._status.note_kind(event.id, event.kind)
         for recorder in self._recorders:
             recorder.end(event.id, math.inf if event.ongoing else event.end)
         # After a restart, a recorder's camera goes on with an event that began before it.

@@ -23,12 +23,15 @@ class Summary(NamedTuple):
     """What events are compared by. `boxes` are packed as in the store."""
 
     peak: float
-    reason: str
+    reason: str  # as it would be without a name
     boxes: bytes
+    kind: str = ""
 
     def repeats(self, alerted: "Summary") -> bool:
         worse = self.peak >= min(WORSE_TIMES * alerted.peak, alerted.peak + WORSE_BY)
-        return self.reason == alerted.reason and not worse and not self._is_away_from(alerted)
+        one_kind = len({self.kind, alerted.kind} - {"", "other"}) < 2
+        alike = self.reason == alerted.reason and one_kind
+        return alike and not worse and not self._is_away_from(alerted)
 
     def _is_away_from(self, alerted: "Summary") -> bool:
         own, other = (np.frombuffer(s.boxes, "<f4").reshape(-1, 6) for s in (self, alerted))
@@ -49,15 +52,16 @@ def limit_on(
 
     def repeats_within(seconds: float) -> bool:
         alerted = connection.execute(
-            "SELECT DISTINCT min(events.peak, ? * outbox.peak), outbox.reason, events.reason, "
-            "boxes FROM outbox JOIN events ON events.id = subject "
+            "SELECT DISTINCT min(events.peak, ? * outbox.peak), outbox.reason, "
+            "iif(cause = '', events.reason, cause), boxes, events.kind "
+            "FROM outbox JOIN events ON events.id = subject "
             "WHERE outbox.camera = ? AND created > ? AND created <= ? AND outbox.peak NOTNULL",
             (USUAL_GROWTH, camera, now - seconds, now),
         )
         # A reason often settles only after the alert, so the first and the last both count.
         return any(
-            event.repeats(Summary(peak, reason, boxes))
-            for peak, *reasons, boxes in alerted.fetchall()
+            event.repeats(Summary(peak, reason, boxes, kind))
+            for peak, *reasons, boxes, kind in alerted.fetchall()
             for reason in reasons
         )
 

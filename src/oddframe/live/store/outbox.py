@@ -77,7 +77,7 @@ class Outbox:
         sql = "SELECT ifnull(max(number), 0) + 1 FROM outbox WHERE subject = ? AND kind = ?"
         now, number = time.time(), connection.execute(sql, (subject, kind)).fetchone()[0]
         for destination in self.destinations:
-            if kind != "end" or _announced(connection, subject, destination):
+            if kind not in ("end", "update") or _announced(connection, subject, destination):
                 connection.execute(
                     "INSERT INTO outbox (destination, kind, camera, subject, created, number, "
                     "peak, reason, lasted_s) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",

@@ -94,7 +94,7 @@ class Alert:
 
     id: int
     destination: str
-    kind: Literal["new", "reminder", "end", "notice", "digest"]
+    kind: Literal["new", "update", "reminder", "end", "notice", "digest"]
     camera: str
     subject: str
     created: float

@@ -132,7 +132,7 @@ class Store:
         picture_bytes = self._write_picture(name, picture)
         try:
             with self.database.transaction() as connection:
-                seen = Summary(peak, reason, _packed(boxes, start))
+                seen = Summary(peak, cause or reason, _packed(boxes, start), kind)
                 suppressed = self._why_no_alert(connection, camera, seen, learning)
                 told = (end, peak, peak_time, reason, seen.boxes, kind, label, cause)
                 connection.execute(
@@ -142,7 +142,7 @@ class Store:
                     (*told, zone, name, camera, start, time.time(), suppressed, picture_bytes),
                 )
                 if not suppressed:
-                    self.outbox.post(connection, "new", camera, name, peak, reason)
+                    self.outbox.post(connection, "new", camera, name, peak, seen.reason)
         except StoreError:
             self.picture_path(name).unlink(missing_ok=True)
             raise
@@ -171,7 +171,7 @@ class Store:
         """Ends the event, unless it is `ongoing`. Without a `picture`, it keeps the one it has.
 
         One that a limit held back is alerted now, if it is no longer a repeat. While someone is
-        down, reminders are sent.
+        down, reminders are sent. A name that comes after the alert is sent as an update.
         """
         picture_bytes = self._write_picture(event_id, picture) or None
         with self.database.transaction() as connection:
@@ -179,7 +179,7 @@ class Store:
             if (before := connection.execute(sql, [event_id]).fetchone()) is None:
                 return
             camera, limit = before["camera"], before["suppressed"]
-            seen = Summary(peak, reason, _packed(boxes, before["start"]))
+            seen = Summary(peak, cause or reason, _packed(boxes, before["start"]), kind)
             told = (end, peak, peak_time, reason, seen.boxes, kind, label, cause)
             connection.execute(
                 "UPDATE events SET end = ?, peak = ?, peak_time = ?, reason = ?, boxes = ?, "
@@ -194,13 +194,15 @@ class Store:
             if freed := held_out and not self._why_no_alert(connection, camera, seen, learning):
                 sql = "UPDATE events SET suppressed = NULL, raised = ? WHERE id = ?"
                 connection.execute(sql, (time.time(), event_id))
-                self.outbox.post(connection, "new", camera, event_id, peak, reason, lasted_s)
+                self.outbox.post(connection, "new", camera, event_id, peak, seen.reason, lasted_s)
             wanted = ongoing and before["mark"] != "normal" and not self._why_silent(camera)
             wanted &= camera not in self._behind
-            if wanted and reminder_is_due(connection, event_id, reason, lasted_s):
+            if wanted and reminder_is_due(connection, event_id, seen.reason, lasted_s):
                 connection.execute("UPDATE events SET suppressed = NULL WHERE id = ?", [event_id])
                 sort = "new" if limit and not freed else "reminder"  # It began during a snooze.
-                self.outbox.post(connection, sort, camera, event_id, peak, reason, lasted_s)
+                self.outbox.post(connection, sort, camera, event_id, peak, seen.reason, lasted_s)
+            elif not freed and kind not in ("", "other", before["kind"]):
+                self.outbox.post(connection, "update", camera, event_id)
             ended_so = not before["ongoing"] and (before["end"], before["peak"]) == (end, peak)
             if not ongoing and (freed or not ended_so):
                 self.outbox.post(connection, "end", camera, event_id)

@@ -1,0 +1,1 @@
+"""Asking an object detector what the things in the picture are."""
