@@ -13,7 +13,7 @@ import numpy as np
 
 from oddframe.arrays import joined_runs
 from oddframe.detection.findings import Event
-from oddframe.detection.fitting import calibrate
+from oddframe.detection.fitting import calibrate_by_percentile
 from oddframe.detection.held_out import HeldOut
 from oddframe.detection.observer import Observation, Observer, grid_size
 from oddframe.detection.readings import Readings, end_to_end
@@ -132,8 +132,8 @@ def appoint_judges(clips: Sequence[Clip], fps: float | None, progress: Progress)
         ),
     )
     channels, rate = plan.preset.channels, footage.geometry.rate
-    calibration, _ = calibrate(held_out, channels, rate, percentile=RARE_PERCENTILE)
-    return Judges(folds[0][1], replace(calibration, alarm=1.0), held_out, folds=folds)
+    calibration = calibrate_by_percentile(held_out, channels, rate, RARE_PERCENTILE)
+    return Judges(folds[0][1], calibration, held_out, folds=folds)
 
 
 def top_moments(scan: Scan, model: Trained, count: int) -> list[Event]:

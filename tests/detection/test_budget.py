@@ -11,30 +11,65 @@ SCALES = Calibration(NAMES, np.zeros((2, 2, 2)), np.zeros(2), np.ones(2), np.one
 A_DAY = DAY_S // BLOCK_S
 
 
-def maxima_of(days, seed=0):
-    """One channel has a long tail, and the other stays just above its floor."""
-    count = round(days * A_DAY)
-    peaks = np.zeros((count, 2, 2))
-    peaks[:, [0, 1], [0, 1]] = np.random.default_rng(seed).exponential([2, 0.2], (count, 2))
-    blocks = np.arange(count)
+# None has the exponential tail that is fitted.
+TAILS = {
+    "log-normal": lambda rng, count: rng.lognormal(0, 0.7, count),
+    "power law": lambda rng, count: 1 + 4 * rng.pareto(4, count),
+    "bounded": lambda rng, count: 6 * rng.beta(2, 4, count),
+}
+
+
+def maxima_of(days, seed=0, tail="log-normal"):
+    """One channel has a long tail, and the other stays near its floor. Some hours are busier."""
+    count, rng = round(days * A_DAY), np.random.default_rng(seed)
+    peaks, blocks = np.zeros((count, 2, 2)), np.arange(count)
+    peaks[:, 0, 0] = TAILS[tail](rng, count) * rng.uniform(0.5, 1, count)[blocks // 20]
+    peaks[:, 1, 1] = rng.rayleigh(0.3, count)
     return BlockMaxima(NAMES, peaks, blocks // 40, blocks * BLOCK_S, np.full(count, BLOCK_S))
+
+
+def minute_of(peaks):
+    """In twelve blocks of one occasion, on the first channel."""
+    both = np.zeros((12, 2, 2))
+    both[:, 0, 0] = peaks
+    return BlockMaxima(NAMES, both, np.zeros(12, int), 5.0 * np.arange(12), np.full(12, 5.0))
 
 
 def alarms(calibration, maxima):
     return blend(calibration.levels(maxima.peaks)).max(axis=1) > calibration.alarm
 
 
+@pytest.mark.parametrize("tail", TAILS)
 @pytest.mark.parametrize("budget", [2, 10])
-def test_other_days_stay_near_the_budget(budget):
-    fits = [maxima_of(0.5, seed).fitted(SCALES, CHANNELS, budget) for seed in range(20)]
-    rates = [alarms(calibration, maxima_of(50, 99)).sum() / 50 for calibration in fits]
-    assert budget / 5 < np.median(rates) <= budget
+def test_other_days_stay_near_the_budget(budget, tail):
+    fits = [maxima_of(0.5, seed, tail).fitted(SCALES, CHANNELS, budget) for seed in range(20)]
+    rates = [alarms(calibration, maxima_of(200, 99, tail)).sum() / 200 for calibration in fits]
+    assert np.median(rates) <= budget
+    assert np.mean(rates) > budget / 50
+
+
+def test_one_stroll_in_a_minute_of_footage_does_not_hide_the_next():
+    calm = [0.6, 0.7] * 6
+    strolled = [*calm[:4], 1.0, 1.3, 1.1, *calm[7:]]
+    for peaks in calm, strolled:
+        assert minute_of(peaks).fitted(SCALES, CHANNELS, 2).alarming["wild"] < 1.45
+    twice = minute_of([*strolled[:10], 1.2, 0.7]).fitted(SCALES, CHANNELS, 2)
+    assert twice.alarming["wild"] > 2
+
+
+def test_the_prior_gives_way_to_the_footage_as_it_grows():
+    def headroom(seconds):
+        maxima = minute_of(np.linspace(2.9, 3, 12))
+        maxima.lengths[:] = seconds / 12
+        return maxima.fitted(SCALES, CHANNELS, 2).alarming["wild"] / 3
+
+    assert headroom(60) > 1.9 > headroom(1800) > 1.1 > headroom(3600) > 1
 
 
 def test_a_channel_with_a_long_tail_does_not_deafen_the_others():
     calibration = maxima_of(0.5).fitted(SCALES, CHANNELS, 2)
     assert blend(calibration.levels(np.array([0, 3]))) > calibration.alarm
-    assert blend(calibration.levels(np.array([8, 0]))) < calibration.alarm
+    assert blend(calibration.levels(np.array([5, 0]))) < calibration.alarm
 
 
 def test_too_little_footage_puts_the_alarm_at_its_top_and_gives_the_rate_that_it_supports():

@@ -1,5 +1,7 @@
 """Two days of a yard. Someone works on the left by day, and on the right once the lamp is on."""
 
+import itertools
+
 import numpy as np
 import pytest
 from videos import write_video
@@ -10,7 +12,6 @@ from oddframe.model.preset import Preset
 
 RATE = 2
 YARD = np.random.default_rng(0).integers(60, 200, (8, 16, 1)).repeat(8, 0).repeat(8, 1)
-WORKER = np.random.default_rng(1).integers(0, 256, (6, 4, 1)).repeat(4, 0).repeat(4, 1)
 LEFT, RIGHT = 16, 88
 PRESET = Preset(
     name="routine", predictors=[{"kind": "motion", "use": ["speed", "routine", "hour"]}]
@@ -18,12 +19,17 @@ PRESET = Preset(
 
 
 def record(folder, day, hour, *, place, light=1.0, seconds=150, working=range(20, 50)):
+    """No two hours have quite the same light, worker or path."""
+    rng = np.random.default_rng([day, hour])
+    light, top, stride = light * rng.uniform(0.96, 1.04), rng.integers(18, 23), rng.integers(3, 6)
+    worker = rng.integers(0, 256, (6, 4, 1)).repeat(4, 0).repeat(4, 1)
+
     def pictures():
         for number in range(seconds * RATE):
             picture = YARD.copy()
             if place and number // RATE in working:
-                left = place + 2 * abs(number % 8 - 4)
-                picture[20:44, left : left + 16] = WORKER
+                left = place + 2 * abs(number % (2 * stride) - stride)
+                picture[top : top + 24, left : left + 16] = worker
             yield (picture * light).astype(np.uint8).repeat(3, 2)
 
     path = folder / f"yard/2026-11-{day}/{hour:02}-00-00.mp4"
@@ -34,16 +40,12 @@ def record(folder, day, hour, *, place, light=1.0, seconds=150, working=range(20
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("yard")
-    kinds = {"day": (LEFT, 1.0), "evening": (RIGHT, 0.5), "night": (None, 1.0)}
-    films = {
-        kind: record(folder / kind, 10, 0, place=place, light=light).read_bytes()
-        for kind, (place, light) in kinds.items()
-    }
-    for day in 10, 11:
-        (folder / f"all/yard/2026-11-{day}").mkdir(parents=True)
-        for hour in range(24):
-            kind = "night" if hour < 8 else "day" if hour < 17 else "evening"
-            (folder / f"all/yard/2026-11-{day}/{hour:02}-00-00.mp4").write_bytes(films[kind])
+    rng = np.random.default_rng(0)
+    for day, hour in itertools.product((10, 11), range(24)):
+        place, light = (None, 1.0) if hour < 8 else (LEFT, 1.0) if hour < 17 else (RIGHT, 0.5)
+        start = rng.integers(5, 100)
+        working = range(start, start + rng.integers(20, 45))
+        record(folder / "all", day, hour, place=place, light=light, working=working)
     learned = oddframe.learn(folder / "all", preset=PRESET, budget=40, timezone="UTC")
     learned.save(folder / "model")
     return oddframe.load(folder / "model")

@@ -42,7 +42,7 @@ def test_a_loaded_model_scores_as_the_one_that_was_saved(walkway_model, folder, 
 
 def test_a_model_can_be_calibrated_again_without_its_footage(folder):
     trained = oddframe.load(folder).trained
-    again, _ = calibrate(trained.held_out, trained.predictors.preset.channels, 10)
+    again = calibrate(trained.held_out, trained.predictors.preset.channels, 10, 2)
     assert again.rare == pytest.approx(trained.calibration.rare)
 
 

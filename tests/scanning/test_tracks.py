@@ -78,7 +78,7 @@ def test_damaged_tracks_are_named_and_made_again(model, tmp_path):
 
 def test_a_stay_longer_than_the_warm_up_is_the_same_in_a_split_scan(model, tmp_path, monkeypatch):
     shown = scene(20, Incident("fall", 12, 1000))
-    shown += shown[-2 * FPS :] * 200
+    shown += shown[-2 * FPS :] * 280
     video = write_video(tmp_path / "long.mp4", shown, FPS, options=LOSSLESS)
     whole, starts = model.scan(video, tmp_path / "out"), []
 

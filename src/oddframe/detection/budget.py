@@ -1,4 +1,4 @@
-"""Setting the alarm for a budget of false events, from the peaks of hours of held-out footage."""
+"""How high normal footage goes: its peaks, their fitted tail, and a prior while they are few."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,8 @@ from oddframe.predictors.base import Channel
 
 # Each such part of an event counts as one, since an event of an hour is not a quiet day.
 BLOCK_S = 180
-MOST_BLOCKS = 20_000
+LEAST_BLOCKS, MOST_BLOCKS = 12, 20_000  # Short footage has shorter blocks.
+TRUSTED_S = 3600  # of held-out footage, for its own tail to replace the prior
 TAILS = 3, 8  # how many peaks a tail is fitted to, where fewer are expected above the alarm
 # The footage must be long enough for this many false events, or the tail is only guessed at.
 LEAST_EXPECTED = 0.4
@@ -33,7 +34,7 @@ def supported_rate(budget: float, held_out_s: float) -> float:
 
 @dataclass(frozen=True)
 class BlockMaxima:
-    """What is kept of more held-out footage than could be kept place by place: a row a block."""
+    """The peaks of held-out footage: a row for each block."""
 
     names: tuple[str, ...]
     peaks: Array  # (blocks, channels, channels): for each channel, all values where it peaked
@@ -43,7 +44,13 @@ class BlockMaxima:
 
     @classmethod
     def of(
-        cls, names: Sequence[str], seconds: Array, values: Array, rate: float, occasion: int
+        cls,
+        names: Sequence[str],
+        seconds: Array,
+        values: Array,
+        rate: float,
+        occasion: int,
+        block_s: float = BLOCK_S,
     ) -> "BlockMaxima":
         """From the (frames, channels) of one unbroken segment."""
         # Only what stays up for long enough starts an event.
@@ -54,7 +61,7 @@ class BlockMaxima:
         steps = range((lasts - frames).max() + 1)
         held = np.min([values[np.minimum(frames + step, lasts)] for step in steps], axis=0)
         length_s = seconds[-1] - seconds[0] + 1 / rate
-        count = min(max(1, round(length_s / BLOCK_S)), len(frames))
+        count = min(max(1, round(length_s / block_s)), len(frames))
         blocks = np.array_split(frames, count)
         return cls(
             tuple(names),
@@ -70,10 +77,10 @@ class BlockMaxima:
         )
 
     @classmethod
-    def joined(cls, all_maxima: Sequence["BlockMaxima"], most: int) -> "BlockMaxima":
-        """The first `most` of their blocks."""
+    def joined(cls, all_maxima: Sequence["BlockMaxima"]) -> "BlockMaxima":
+        """The first MOST_BLOCKS of their blocks."""
         columns = [
-            np.concatenate([getattr(maxima, name) for maxima in all_maxima])[:most]
+            np.concatenate([getattr(maxima, name) for maxima in all_maxima])[:MOST_BLOCKS]
             for name in ("peaks", "occasions", "starts", "lengths")
         ]
         return cls(all_maxima[0].names, *columns)
@@ -110,21 +117,42 @@ class BlockMaxima:
         """
         kept, held_s = ~self.one_offs(channels), self.seconds
         expected = supported_rate(budget, held_s) * held_s / DAY_S
-        tails = []
-        for name in calibration.names:
+        trust = min(1.0, held_s / TRUSTED_S)
+        margins, rare = {channel.name: channel.margin for channel in channels}, []
+        for name, typical in zip(calibration.names, calibration.typical, strict=True):
             # One that an extension added, as `hour` on the second day, has fewer blocks.
             judged = kept & ~np.isnan(self._own(name))
-            share = CHANNEL_SHARE * self.lengths[judged].sum() / held_s
-            tails.append(_tail_level(self._own(name)[judged], share * expected) if share else 0)
-        raised = replace(calibration, rare=np.maximum(calibration.rare, tails))
+            if not judged.any():
+                rare.append(0.0)
+                continue
+            peaks, share = self._own(name)[judged], self.lengths[judged].sum() / held_s
+            prior = typical + margins[name] * (_recurring(peaks) - typical)
+            tail = _tail_level(peaks, CHANNEL_SHARE * share * expected)
+            rare.append(trust * tail + (1 - trust) * prior)
+        raised = replace(calibration, rare=np.maximum(calibration.rare, rare))
         scores = self.scores(raised)[kept]
-        supported = held_s >= seconds_to_support(budget)
-        alarm = _tail_level(scores, expected) if supported else float(scores.max())
+        alarm = trust * _tail_level(scores, expected) + (1 - trust) * _recurring(scores)
         return replace(raised, alarm=max(1.0, alarm))
+
+    def above_what_recurs(self, calibration: Calibration, headroom: float) -> Calibration:
+        """For footage that goes on being new, to which no tail can be fitted."""
+        if len(self.peaks) < LEAST_BLOCKS / 2:
+            return calibration
+        recurring = [_recurring(np.nan_to_num(self._own(name))) for name in calibration.names]
+        return replace(
+            calibration, rare=np.maximum(calibration.rare, headroom * np.array(recurring))
+        )
 
     def _own(self, name: str) -> Array:
         channel = self.names.index(name)
         return self.peaks[:, channel, channel]
+
+
+def _recurring(peaks: Array) -> float:
+    """The highest apart from the top one and its neighbours, so that no one stroll decides."""
+    top = int(peaks.argmax())
+    others = np.delete(peaks, np.s_[max(0, top - 1) : top + 2])
+    return float(others.max() if 2 * len(others) >= len(peaks) else peaks[top])
 
 
 def _tail_level(peaks: Array, expected: float) -> float:

@@ -16,7 +16,7 @@ class Calibration:
     """Arrays are by channel. A level is 0 for a typical value and 1 for a rare one."""
 
     names: tuple[str, ...]
-    offsets: Array  # (channels, rows, columns), taken off the maps
+    offsets: Array  # (channels, rows, columns), taken off the maps; zero unless learned by 0.1.0
     typical: Array
     rare: Array
     power: Array  # above 1, a channel counts for less while it is below the alarm

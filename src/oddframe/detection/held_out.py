@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from oddframe.arrays import Array, Map
-from oddframe.detection.budget import BlockMaxima
+from oddframe.detection.budget import BLOCK_S, LEAST_BLOCKS, BlockMaxima
 from oddframe.detection.calibration import Calibration
 from oddframe.detection.camera_state import MEASURES
 from oddframe.detection.observer import Observation, same_maps, stacked
@@ -77,15 +77,21 @@ class HeldOut:
             np.concatenate([self.psnrs, earlier.psnrs[kept]]),
         )
 
-    def block_maxima(self, calibration: Calibration, rate: float) -> list[BlockMaxima]:
-        """One for each segment, whose number is its occasion."""
-        offsets = np.zeros(self.places.shape[1:], np.float32)
-        offsets[self.positions(calibration.names)] = calibration.offsets[:, ::2, ::2]
-        values = self.values(self.names, offsets)
-        return [
-            BlockMaxima.of(self.names, self.seconds[own], values[own], rate, self.segments[own[0]])
-            for own in self.frames_by_segment()
-        ]
+    def block_maxima(self, rate: float, block_s: float | None = None) -> BlockMaxima:
+        """A segment's number is its occasion. By default, the blocks suit the footage's length."""
+        block_s = block_s or min(BLOCK_S, len(self.rows) / rate / LEAST_BLOCKS)
+        values = self.values(self.names, self.no_offsets(self.names))
+        return BlockMaxima.joined(
+            [
+                BlockMaxima.of(
+                    self.names, self.seconds[own], values[own], rate, self.segments[own[0]], block_s
+                )
+                for own in self.frames_by_segment()
+            ]
+        )
+
+    def no_offsets(self, names: Sequence[str]) -> Array:
+        return np.zeros((len(names), *self.places.shape[2:]), np.float32)
 
     def levels(self, calibration: Calibration) -> Array:
         """(frames, calibrated channels) on the score's scale, as a scan's readings have them."""

@@ -5,18 +5,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
+from itertools import compress, groupby
+from operator import itemgetter
 from typing import Any
 
 from oddframe import processes
-from oddframe.arrays import Flags, runs
-from oddframe.detection.budget import MOST_BLOCKS, BlockMaxima, seconds_to_support, supported_rate
+from oddframe.detection.budget import BLOCK_S, BlockMaxima, seconds_to_support, supported_rate
 from oddframe.detection.calibration import Calibration
 from oddframe.detection.fitting import calibrate
 from oddframe.detection.held_out import HeldOut
 from oddframe.detection.observer import Observation, grid_size
 from oddframe.errors import FootageTooShort
-from oddframe.footage.clock import DAY_S
 from oddframe.footage.prefetch import prefetched
 from oddframe.learning.base import moment
 from oddframe.learning.segments import LONG_S, Footage, Segment, cut, sample, total_seconds
@@ -57,37 +56,24 @@ def set_alarm(
     kept = sample(segments, MOST_FRAMES / 2 / rate, SAMPLE_S) if long else segments
     progress.start("Setting the alarm level", total_seconds(kept) + (total_s if long else 0))
     held_out = hold_out(predictors, footage, kept, progress)
-    new_frames = len(held_out.rows)
+    last_new = held_out.segments.max()
     if earlier:
         held_out = held_out.joined(earlier.held_out, 2 * MOST_FRAMES)
-    if not long:
-        calibration, left_out = calibrate(held_out, channels, rate)
-        seconds = float((~left_out).sum() / rate)
-        dropped = _dropped_frames(held_out, left_out[:new_frames], kept)
-        # The alarm is the top of the scores, so as much footage again tops it about once.
-        return Alarm(calibration, held_out, None, seconds, round(DAY_S / seconds, 2), dropped)
-
-    scales = calibrate(held_out, channels, rate, out_of_s=held_s).calibration
-    parts = [part for segment in segments for part in cut(segment, LONG_S)]
-    tried = list(_try_out(predictors, scales, footage, parts, progress))
-    all_maxima = [maxima for _, maxima in tried]
-    if earlier:
-        apart = 1 + max(part.occasion for part in parts)
-        before = [earlier.maxima] if earlier.maxima else earlier.held_out.block_maxima(scales, rate)
-        all_maxima += [replace(maxima, occasions=maxima.occasions + apart) for maxima in before]
-    maxima = BlockMaxima.joined(all_maxima, MOST_BLOCKS)
-    one_offs = maxima.one_offs(channels)
-    owners = [part for part, own in tried for _ in own.starts]
+    if long:
+        owners, maxima = _maxima_of_all(predictors, footage, segments, earlier, progress)
+    else:
+        maxima = held_out.block_maxima(rate)
+        owners = [kept[number] for number in maxima.occasions[maxima.occasions <= last_new]]
+    spans = zip(owners, maxima.starts.tolist(), maxima.lengths.tolist(), strict=False)
     dropped = [
-        moment(part, start, start + length, _WHY)
-        for part, start, length, one_off in zip(
-            owners, maxima.starts.tolist(), maxima.lengths.tolist(), one_offs, strict=False
-        )
-        if one_off
+        moment(owner, start, start + length, _WHY)
+        for owner, start, length in compress(spans, maxima.one_offs(channels))
     ]
-    seconds = maxima.seconds
-    calibration, _ = calibrate(held_out, channels, rate, maxima=maxima, budget=budget)
-    return Alarm(calibration, held_out, maxima, seconds, supported_rate(budget, seconds), dropped)
+    calibration = calibrate(held_out, channels, rate, budget, maxima)
+    supported = round(supported_rate(budget, maxima.seconds), 2)
+    return Alarm(
+        calibration, held_out, maxima if long else None, maxima.seconds, supported, dropped
+    )
 
 
 def hold_out(
@@ -119,29 +105,33 @@ def observe(
         yield from ((segment, observation) for observation in waiting)
 
 
-def _try_out(
+def _maxima_of_all(
     predictors: Predictors,
-    scales: Calibration,
     footage: Footage,
-    parts: Sequence[Segment],
+    segments: Sequence[Segment],
+    earlier: Trained | None,
     progress: Progress,
-) -> Iterator[tuple[Segment, BlockMaxima]]:
-    """Each part's block maxima, in the parts' order."""
-    work = partial(_maxima, predictors, scales, footage)
+) -> tuple[list[Segment], BlockMaxima]:
+    """With the segment of each new block. The blocks of `earlier` come after those."""
+    parts = [part for segment in segments for part in cut(segment, LONG_S)]
     tasks = list(enumerate(part.excerpt() for part in parts))
-    workers, all_maxima = Processes(min(processes.cores(), MOST_WORKERS)), {}
-    problems: dict[int, dict[str, None]] = {}
-    for number, maxima, met in workers.run(work, tasks, progress.advance):
-        all_maxima[number], problems[number] = maxima, met
-    for number, part in enumerate(parts):
-        footage.problems |= problems[number]
-        if maxima := all_maxima[number]:
-            yield part, maxima
+    workers = Processes(min(processes.cores(), MOST_WORKERS))
+    done = workers.run(partial(_maxima, predictors, footage), tasks, progress.advance)
+    owners, all_maxima = [], []
+    for number, maxima, problems in sorted(done, key=itemgetter(0)):
+        footage.problems |= problems
+        if maxima:
+            owners += [parts[number]] * len(maxima.starts)
+            all_maxima.append(maxima)
+    if earlier:
+        before = earlier.maxima or earlier.held_out.block_maxima(footage.geometry.rate, BLOCK_S)
+        apart = 1 + max(part.occasion for part in parts)
+        all_maxima.append(replace(before, occasions=before.occasions + apart))
+    return owners, BlockMaxima.joined(all_maxima)
 
 
 def _maxima(
     predictors: Predictors,
-    scales: Calibration,
     footage: Footage,
     task: tuple[int, Segment],
     advance: Advance,
@@ -150,21 +140,7 @@ def _maxima(
     maxima = None
     with suppress(FootageTooShort):  # None of it could be read, and the problems say why.
         seen = hold_out(predictors, footage, [part], SILENT)
-        (maxima,) = seen.block_maxima(scales, footage.geometry.rate)
+        maxima = seen.block_maxima(footage.geometry.rate, BLOCK_S)
         maxima = replace(maxima, occasions=maxima.occasions + part.occasion)
     advance(part.seconds)
     yield number, maxima, footage.problems
-
-
-def _dropped_frames(
-    held_out: HeldOut, left_out: Flags, segments: Sequence[Segment]
-) -> list[dict[str, Any]]:
-    moments = []
-    for number, segment in enumerate(segments):
-        inside = held_out.segments[: len(left_out)] == number
-        seconds = held_out.seconds[: len(left_out)][inside]
-        moments += [
-            moment(segment, float(seconds[first]), float(seconds[last]), _WHY)
-            for first, last in runs(left_out[inside])
-        ]
-    return moments

@@ -12,6 +12,7 @@ from oddframe.learning.base import Allowance, FitJob
 from oddframe.learning.segments import Segment
 from oddframe.predictors.background import median
 from oddframe.predictors.base import Fitted
+from oddframe.predictors.dwelling import LOW
 from oddframe.predictors.foreground import (
     Planes,
     blobs,
@@ -24,7 +25,6 @@ from oddframe.predictors.foreground import (
 from oddframe.predictors.sightings import Edges, around, grown, overlap
 from oddframe.predictors.tracks import (
     LEAST_RESTS,
-    LOW,
     LearnedBackgrounds,
     TrackSettings,
     unrest_in,

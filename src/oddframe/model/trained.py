@@ -12,7 +12,7 @@ from oddframe.detection import suppression as suppression
 from oddframe.detection.budget import BlockMaxima, supported_rate
 from oddframe.detection.calibration import Calibration
 from oddframe.detection.detector import Detector, Scale
-from oddframe.detection.fitting import RARE_PERCENTILE, calibrate
+from oddframe.detection.fitting import calibrate
 from oddframe.detection.held_out import HeldOut
 from oddframe.detection.marks import MarkFilter, Marks
 from oddframe.detection.observer import Observer
@@ -93,20 +93,13 @@ class Trained:
 
     def calibration_for(self, channels: Sequence[Channel]) -> Calibration:
         """As learning would have set it with only these channels."""
-        rate, budget = self.predictors.geometry.rate, self.summary.get("budget", 0.0)
-        return calibrate(
-            self.held_out, channels, rate, maxima=self.maxima, budget=budget
-        ).calibration
+        rate, budget = self.predictors.geometry.rate, self.summary["budget"]
+        return calibrate(self.held_out, channels, rate, budget, self.maxima)
 
     def held_to(self, budget: float, maxima: BlockMaxima) -> "Trained":
-        """With its alarm set from what a model like it made of far more footage.
-
-        What is rare in its own held-out footage stays so, in case it is the noisier of the two.
-        """
+        """With its alarm set from what a model like it made of far more footage."""
         channels, rate = self.predictors.preset.channels, self.predictors.geometry.rate
-        calibration, _ = calibrate(
-            self.held_out, channels, rate, maxima=maxima, budget=budget, percentile=RARE_PERCENTILE
-        )
+        calibration = calibrate(self.held_out, channels, rate, budget, maxima)
         supported = {
             "held_back_seconds": round(maxima.seconds, 1),
             "false_events_a_day": round(supported_rate(budget, maxima.seconds), 2),

@@ -31,14 +31,11 @@ class Channel:
     # The least value, in the channel's own unit, that may raise the alarm. Without it, footage
     # in which nothing happens would make a shadow or a moth an event.
     floor: float = 0.0
-    # A channel of novelty has a margin above 1. Normal life keeps bringing new things, so with
-    # little footage it must exceed the most that was seen by this factor, and below the alarm it
-    # counts for little.
-    margin: float = 1.0
-    # Above 1, it counts for still less below the alarm: weak signs of it are everyday life.
+    # The prior on its tail, for footage too short to show one: the rare value lies this many times
+    # as far from the typical one as the held-out footage went.
+    margin: float = 2.0
+    # Above 1, it counts for less below the alarm: weak signs of it are everyday life.
     power: float = 1.0
-    # This share of each place's usual top value is taken off there, as for a screen or a tree.
-    offset_share: float = 0.0
     # It speaks up to this long after the thing that it is about.
     late_s: float = 0.0
     # Means nothing once the camera looks somewhere else.

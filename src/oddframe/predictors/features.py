@@ -31,17 +31,28 @@ _CHANNELS = {
     "unfamiliar": Channel(
         "unfamiliar",
         "an unfamiliar object",
-        floor=0.17,  # Rain, headlights and webs reach about 0.16.
-        margin=1.2,
-        power=4,
+        floor=0.22,  # Rain, headlights and webs reach about 0.16.
+        margin=1.15,  # It cannot go far above what a passer-by gives.
+        power=2.5,
         needs_view=True,
         vague=True,
     ),
     "stopped": Channel(
-        "stopped", "something unusual has stopped here", floor=0.2, needs_view=True, vague=True
+        "stopped",
+        "something unusual has stopped here",
+        floor=0.24,
+        power=1.3,
+        needs_view=True,
+        vague=True,
     ),
     "misplaced": Channel(
-        "misplaced", "something out of place", floor=0.45, margin=2.5, needs_view=True, vague=True
+        "misplaced",
+        "something out of place",
+        floor=0.6,
+        margin=3,
+        power=3,
+        needs_view=True,
+        vague=True,
     ),
 }
 

@@ -19,16 +19,20 @@ MOVING = 0.6  # points a second; anything slower has no heading worth the name
 
 _CHANNELS = {
     "speed": Channel(
-        "speed", "faster than usual here", floor=1.5, variant=("scatter", "a crowd scattering")
+        "speed",
+        "faster than usual here",
+        floor=1.7,
+        margin=2.5,
+        variant=("scatter", "a crowd scattering"),
     ),
     "direction": Channel(
-        "direction", "moving the wrong way", floor=0.45, margin=1.5, power=8, needs_view=True
+        "direction", "moving the wrong way", floor=0.45, margin=3, power=8, needs_view=True
     ),
     "place": Channel(
         "place",
         "movement where there is usually none",
         floor=0.6,
-        margin=2.5,
+        margin=20,  # Where anyone strayed at all, someone soon will in full.
         power=8,
         needs_view=True,
     ),

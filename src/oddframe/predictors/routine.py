@@ -25,9 +25,7 @@ OVER_S = 12
 ENDS_AFTER_S = 3
 
 CHANNELS = {
-    name: Channel(
-        name, reason, floor=0.4, margin=2, power=8, late_s=OVER_S, needs_view=True, optional=True
-    )
+    name: Channel(name, reason, floor=0.4, power=8, late_s=OVER_S, needs_view=True, optional=True)
     for name, reason in [
         ("routine", "activity where there is seldom any in this light"),
         ("hour", "unusual at this hour"),

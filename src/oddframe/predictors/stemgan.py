@@ -83,8 +83,8 @@ class StemGanSettings(PredictorSettings):
                 "prediction",
                 "moving in an unfamiliar way",
                 floor=0.03,
-                margin=3,
-                power=2,
+                margin=4,
+                power=4,
                 vague=True,
             ),
         )

@@ -1,12 +1,13 @@
 """Finding the things that tracks are made of: whatever is not background.
 
-It gives no channel of its own. A thing is what differs both from the background that was learned
-for this light and from the recording's recent one, so that neither a shadow that has moved since
-learning nor the place where someone stood a minute ago is taken for one.
+A thing is what differs both from the background that was learned for this light and from the
+recording's recent one, so that neither a shadow that has moved since learning nor the place where
+someone stood a minute ago is taken for one.
 """
 
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import cv2
@@ -16,6 +17,7 @@ from oddframe.arrays import Array, Picture
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.predictors.background import OLDEST_S, SNAPSHOT_EVERY_S, RecentBackground, median
 from oddframe.predictors.base import Channel, Evidence, Network, Predictor, PredictorSettings
+from oddframe.predictors.dwelling import DWELL, LONGEST_S, LOW, Dwelling
 from oddframe.predictors.foreground import (
     Blob,
     Planes,
@@ -30,7 +32,6 @@ from oddframe.predictors.photographer import Photographer
 from oddframe.predictors.sightings import SURVEY_EVERY_S, Edges, Sighting, State, area, around
 
 LOOKS_A_SECOND = 4
-LOW = 1.5  # Someone who sits or lies is at most this many times as high as wide.
 MOST_SIGHTINGS = 24  # of each state, in one frame
 _MOST_FOREGROUND = 0.5  # of the picture; more is the light or the lens
 _MOVING_SHARE = 0.05  # of a blob's pixels
@@ -44,11 +45,11 @@ class TrackSettings(PredictorSettings):
 
     @property
     def channels(self) -> tuple[Channel, ...]:
-        return ()
+        return (DWELL,)
 
     @property
     def lead_in_s(self) -> float:
-        return OLDEST_S + 2 * SNAPSHOT_EVERY_S
+        return OLDEST_S + 2 * SNAPSHOT_EVERY_S + LONGEST_S
 
     def start(
         self, geometry: Geometry, arrays: Mapping[str, Array], networks: Mapping[str, Network]
@@ -78,26 +79,28 @@ class Spotter:
         self._before: Planes | None = None  # at the last look
         self._recent: Planes | None = None
         self._tick, self._second, self._moved = -1, -1, False
-        self._nothing: Evidence | None = None
+        self._dwelling = Dwelling(geometry)
+        self._between_looks: Evidence | None = None
 
     def push(self, frame: Frame) -> Evidence | None:
         self._moved |= not frame.still
         tick = int((frame.seconds + 1e-3) * LOOKS_A_SECOND)
         renew = frame.second != self._second or frame.after_break
         if not renew and (tick == self._tick or not self._moved):
-            return self._nothing
+            return self._between_looks
         now, earlier = Planes(frame.picture), self._recent
         if renew:
             self._recent = self._snapshots.at(frame.second, now)
             self._learned = self._usual(now, self._recent)
-            self._nothing = Evidence({}, expected=self._learned.picture)
         survey = frame.second // SURVEY_EVERY_S != self._second // SURVEY_EVERY_S
         before = None if frame.after_break else self._before
         sightings = self._look(now, before, earlier, renew, survey)
         if frame.after_break and earlier and _HIDDEN not in sightings:
             sightings.append(_HIDDEN)
         self._before, self._tick, self._second, self._moved = now, tick, frame.second, False
-        return Evidence({}, expected=self._learned.picture, sightings=tuple(sightings))
+        maps = {DWELL.name: self._dwelling.push(frame.seconds, sightings)}
+        self._between_looks = Evidence(maps, expected=self._learned.picture)
+        return replace(self._between_looks, sightings=tuple(sightings))
 
     def _usual(self, now: Planes, recent: Planes) -> Planes:
         return self._backgrounds.nearest(now)

@@ -71,7 +71,7 @@ def site(site_with, own_model, monkeypatch):
 
 def test_a_refit_holds_the_camera_to_its_budget_and_a_runner_still_alerts(site):
     def speeds(days, seed):
-        return 1.2 + np.random.default_rng(seed).exponential(0.12, days * BLOCKS_A_DAY)
+        return 1.35 + np.random.default_rng(seed).exponential(0.12, days * BLOCKS_A_DAY)
 
     def rate(model):
         return (speeds(100, seed=1) > alarming(model)).sum() / 100
@@ -152,7 +152,7 @@ def test_one_calm_night_does_not_take_the_place_of_a_whole_day(site, unchecked):
     assert due_in_two_days(site)
 
 
-def test_what_a_model_made_of_its_first_night_is_not_used(site_with, unchecked):
+def test_what_a_model_made_of_its_first_night_is_not_fitted_to_the_budget(site_with, unchecked):
     site = site_with()
     site.live(3, every=0)
     site.manager.refit()
@@ -162,7 +162,7 @@ def test_what_a_model_made_of_its_first_night_is_not_used(site_with, unchecked):
             experience.note(replace(reading, unscaled=reading.unscaled[:1]), now)
     site.now += 7 * HOUR
     assert experience.maxima(0, site.now).seconds > 5 * HOUR
-    assert not refitted(site).debounce
+    assert refitted(site).summary["held_back_seconds"] < 60
 
 
 def test_peaks_from_before_an_area_was_ignored_are_not_used_even_after_rolling_back(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddframe.detection.budget import MOST_BLOCKS, BlockMaxima, seconds_to_support, supported_rate
+from oddframe.detection.budget import BlockMaxima, seconds_to_support, supported_rate
 from oddframe.footage.clock import DAY_S
 from oddframe.live.upkeep.experience import touching, without_its_worst_part
 from oddframe.model.trained import Trained
@@ -36,7 +36,7 @@ def quietest_first(
     maxima = without_its_worst_part(maxima, learned.calibration)
     if present.maxima and not (whole_day and maxima.seconds >= seconds_to_support(budget)):
         inherited = present.maxima.only(~touching(present.maxima, not_normal))
-        maxima = BlockMaxima.joined([maxima, inherited], MOST_BLOCKS)
+        maxima = BlockMaxima.joined([maxima, inherited])
     rates = {supported_rate(n * budget, maxima.seconds) for n in (1, EASED) if maxima.seconds}
     quieter = sorted(rate for rate in rates if rate < supported or rate == budget)
     for rate in quieter:
