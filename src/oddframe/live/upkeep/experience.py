@@ -36,15 +36,17 @@ class Experience:
         self._values: list[Array] = []
         self._start = 0.0
 
-    def note(self, reading: Reading, at: float) -> None:
+    def note(self, reading: Reading, at: float) -> bool:
+        """Whether it completes a block."""
         if self._seconds and not 0 < reading.seconds - self._seconds[-1] < _SHORTEST_S:
             self.close()
         if not self._seconds:
             self._start = at
         self._seconds.append(reading.seconds)
         self._values.append(reading.unscaled)
-        if reading.seconds - self._seconds[0] >= BLOCK_S:
+        if complete := reading.seconds - self._seconds[0] >= BLOCK_S:
             self.close()
+        return complete
 
     def close(self) -> None:
         """Ends the block that is going on."""

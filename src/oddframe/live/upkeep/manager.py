@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import av
@@ -26,6 +26,7 @@ from oddframe.live.upkeep.archive import Archive, ArchiveJob
 from oddframe.live.upkeep.choosing import touches
 from oddframe.live.upkeep.episodes import Episode, Episodes
 from oddframe.live.upkeep.experience import DAYS_KEPT, Experience, touching
+from oddframe.live.upkeep.first_days import tightened
 from oddframe.live.upkeep.given import fill, take_in
 from oddframe.live.upkeep.marking import CameraMarks, marked_model, outside
 from oddframe.live.upkeep.refit import Outcome, RefitJob, refit
@@ -43,8 +44,8 @@ _EPISODES_SHARE = 0.2  # of the sample's bytes, on top of them
 _DISK_RETRY_S = 60.0
 _TIDY_EVERY_S = 3600.0
 _FIRST_DAY = (
-    "It has not seen a whole day yet, so expect false events; "
-    "after ten alerts it repeats the same one only once an hour."
+    "It has not seen a whole day yet, so it takes whatever keeps happening as normal; "
+    "mark an event as unusual to be told of its like."
 )
 
 log = logging.getLogger(__name__)
@@ -112,6 +113,7 @@ class ModelManager:
         self._experience: Experience | None = None  # of `model`
         self._made_of: tuple[int, tuple[Area, ...]] | None = None
         self._marks_lost = 0
+        self._not_normal: list[tuple[float, float]] = []  # the spans of events marked unusual
         self._given_area: Flags | None = None
         self._geometry: Geometry | None = None
         self._source: Probe | None = None
@@ -162,13 +164,20 @@ class ModelManager:
     def note(self, model: Trained, reading: Reading, at: float) -> None:
         """Every reading, with the model that gave it."""
         with self._writing("What the model makes of the camera cannot be kept"):
-            if (
-                self._experience
-                and model is self.model
-                and not self._closed
-                and at > self.seen_until
-            ):
-                self._experience.note(reading, at)
+            counts = model is self.model and not self._closed and at > self.seen_until
+            if counts and self._experience and self._experience.note(reading, at):
+                self._tighten()
+
+    def _tighten(self) -> None:
+        """With the frames' lock held."""
+        assert self._in_use
+        version, learned = self._in_use
+        if self.model and self._made_of and self._made_of[0] == version.number:
+            scaled = tightened(learned, version, self._registry, self._not_normal)
+            if (scaled.calibration.rare != self.model.calibration.rare).any():
+                self.model = replace(
+                    self.model, calibration=scaled.calibration, maxima=scaled.maxima
+                )
 
     @property
     def on_its_first_day(self) -> bool:
@@ -288,10 +297,13 @@ class ModelManager:
             wanted &= self._given_area
         # Neither an area that was blanked nor footage that was learned can be taken back.
         unusual = [episode for episode in marked if episode.mark == "unusual"]
+        self._not_normal = [episode.with_margins for episode in unusual]
+        with self._writing("What the model made of the camera cannot be read"):
+            self._tighten()
         self._tainted = bool(
             (wanted & ~model.predictors.view.watched).any()
             or any(touches(*span, episode) for episode in unusual for span in version.learned_from)
-            or (model.maxima and touching(model.maxima, (e.with_margins for e in unusual)).any())
+            or (model.maxima and touching(model.maxima, self._not_normal).any())
         )
         self._episodes.prune({episode.id for episode in marked}, (self._now or 0) - self._kept_s)
 
