@@ -20,6 +20,7 @@ from oddframe.footage.coverage import Coverage
 from oddframe.live.store import Store, StoredTrack
 from oddframe.predictors.kinds import KINDS
 from oddframe.results.catalogue import write_clips
+from oddframe.results.files import FORMAT
 from oddframe.results.scan import ScannedClip
 from oddframe.results.tracks import TRACK, ClipTracks, write_tracks
 from oddframe.searching.query import Query
@@ -60,7 +61,7 @@ def write(count, file_s):
     """Only what a search reads of a scan: its other files would be gigabytes."""
     folder, random, clips, tracks = new_folder("search"), np.random.default_rng(0), [], []
     (folder / "scan/readings").mkdir(parents=True)
-    (folder / "scan/scan.json").write_text("{}", "utf-8")
+    (folder / "scan/scan.json").write_text(f'{{"format": {FORMAT}, "clips": []}}', "utf-8")
     coverage = Coverage(seconds=file_s)
     with Store(folder / "store") as store:
         for camera in (f"camera{n}" for n in range(CAMERAS)):

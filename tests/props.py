@@ -27,7 +27,7 @@ class Props:
         self._test = write_video(folder / "t.mp4", render(4, seed=1, size=SIZE, incidents=runner))
         self.pictures = list(render(24, seed=2, size=SIZE, incidents=[Incident("runner", 18, 2)]))
         self._long = write_video(folder / "long.mp4", self.pictures)
-        tiny = preset(folder / "tiny.yaml", {"kind": "motion"}, STEMGAN)
+        tiny = preset(folder / "tiny.yaml", {"kind": "motion"}, STEMGAN, {"kind": "tracks"})
         self.model = oddframe.learn(self._normal, preset=tiny, steps=2)
 
     def footage(self, path, options):
@@ -53,6 +53,11 @@ class Props:
         if not Path(path).exists():
             scanner = oddframe.load(model) if model else self.model
             scanner.scan(self._long, path, sensitivity=3, media=False)
+
+    def dated_scan(self, path):
+        if not Path(path).exists():
+            self.footage(archive := Path(f"{path}-footage"), {"camera": "drive"})
+            self.model.scan(archive, path, media=False)
 
     def labels(self, path, scan):
         if Path(path).suffix:

@@ -91,6 +91,8 @@ def set_out(props, name, given):
         props.saved_model(given["model"])
     if given["start_from"]:
         props.saved_model(given["start_from"])
+    if name == "search":
+        props.dated_scan(given["scan"])
     if given["scan"]:
         props.scan(given["scan"], given["model"])
     if given["labels"]:

@@ -1,6 +1,7 @@
 """Which tracks a search finds. They are made up, so that every answer is known."""
 
 import csv
+import shutil
 import subprocess
 import sys
 from datetime import datetime, timedelta
@@ -195,6 +196,19 @@ def test_a_damaged_file_is_named_or_done_without(scan, tmp_path, name):
     else:
         with pytest.raises(FolderError, match="damaged"):
             oddframe.search(tmp_path)
+
+
+def test_a_page_is_not_written_into_a_scan(folder):
+    with pytest.raises(UsageError, match="inside the scan"):
+        oddframe.search(folder, out=folder / "found")
+
+
+def test_a_scan_of_the_first_release_says_that_it_has_no_tracks(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[1] / "formats/model1-scan1-store1.zip", tmp_path)
+    with pytest.raises(UsageError, match=r"no tracks.*earlier release"):
+        oddframe.search(tmp_path / "scan")
+    with pytest.raises(UsageError, match="store of live cameras"):
+        oddframe.search(tmp_path / "store")
 
 
 def test_a_page_without_footage_says_so_and_keeps_names_as_text(tmp_path):

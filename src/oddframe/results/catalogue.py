@@ -18,7 +18,7 @@ import numpy as np
 from oddframe.arrays import Array
 from oddframe.detection.findings import Track
 from oddframe.footage.clock import fixed, parse_zone
-from oddframe.results.files import mapped, unlinked
+from oddframe.results.files import FORMAT, READINGS, mapped, unlinked
 from oddframe.results.tracks import joined_tracks, mapped_tracks, track_of
 
 if TYPE_CHECKING:
@@ -52,9 +52,11 @@ class Catalogue:
     @classmethod
     def read(cls, folder: Path) -> Self:
         """Of a scan's folder. Raises ValueError or OSError if it is not as written."""
-        if (folder / ".oddframe/commit").exists() or not (folder / "scan.json").is_file():
-            raise ValueError("the scan is not whole")
-        folder = unlinked(folder / "readings")
+        with unlinked(folder / "scan.json").open("rb") as file:
+            current = b'"format": %d,' % FORMAT in file.read(40)
+        if not current or (folder / ".oddframe/commit").exists():
+            raise ValueError("the scan is of another format, or is being replaced")
+        folder = unlinked(folder / READINGS)
         clips = np.asarray(mapped(folder / _CLIPS))
         lengths = [clips.dtype[name].itemsize for name in _TEXTS]
         if clips.ndim != 1 or clips.dtype != _columns(lengths):

@@ -7,6 +7,9 @@ import numpy as np
 from oddframe.arrays import Array
 from oddframe.errors import FolderError
 
+FORMAT = 2
+READINGS = "readings"
+
 
 def unlinked(path: Path) -> Path:
     """The path itself, unless it is a link: a scan from someone else must not reach outside."""

@@ -24,14 +24,14 @@ from oddframe.footage.coverage import Coverage
 from oddframe.footage.s3 import located
 from oddframe.results.bundles import DAMAGE, Bundle, BundleName, Rows, bundled
 from oddframe.results.catalogue import write_clips
+from oddframe.results.files import FORMAT as FORMAT
+from oddframe.results.files import READINGS as READINGS
 from oddframe.results.files import mapped, unlinked
 from oddframe.results.ids import ID_PATTERN
 from oddframe.results.scan import Period, Scan, ScannedClip
 from oddframe.results.sheets import write_sheets
 from oddframe.results.tracks import read_tracks, write_tracks
 
-FORMAT = 2
-READINGS = "readings"
 AFRESH = "Or scan into another folder, or add --replace to discard all that this one holds."
 
 # `row` indexes the scan's events and `clip` its clips; the rest are the fields of a Box.

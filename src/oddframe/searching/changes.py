@@ -5,11 +5,14 @@ paused. A change is for good if the new look is still there in most of the scene
 """
 
 import math
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
+from functools import lru_cache
 from itertools import compress
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 import cv2
@@ -18,6 +21,7 @@ import numpy as np
 from oddframe.arrays import Array, Flags, Picture
 from oddframe.detection.polygons import Polygon
 from oddframe.errors import UsageError
+from oddframe.footage.clock import DAY_S
 from oddframe.predictors.background import SAME_LIGHT
 from oddframe.predictors.foreground import Blob, Planes, blobs, differing, light_distance
 from oddframe.predictors.imaging import from_jpeg
@@ -73,6 +77,8 @@ class Difference:
 def check_for_changes(query: Query) -> None:
     if query.area is None:
         raise UsageError("Changes are sought in an area; give one, or 0,0,1,1 for everywhere.")
+    if query.stayed_s > DAY_S:
+        raise UsageError("For changes, --stayed can be a day at most; give less.")
 
 
 def context_s(query: Query) -> float:
@@ -97,14 +103,14 @@ def _by_light(scenes: Iterable[Scene], place: Polygon, lasting_s: float) -> list
             continue
         fits = steps and np.multiply(steps[0].shape, CELL).tolist() == [*picture.shape[:2]]
         if not (fits and lights and lights[-1].shape == picture.shape):
-            steps, planes = None, Planes(picture)
+            scene, planes = scene._replace(steps=b""), Planes(picture)
             nearest = min(lights, key=lambda light: light.distance(planes), default=None)
             if nearest and nearest.distance(planes) <= SAME_LIGHT:
                 lights.remove(nearest)
             else:
                 nearest = _Light(picture.shape, place, lasting_s)
             lights.append(nearest)
-        found += lights[-1].push(scene, steps, picture)
+        found += lights[-1].push(scene, picture)
         if len(lights) > _MOST_LIGHTS:
             lights.remove(rarest := min(lights[:-1], key=lambda light: light.seconds))
             found += rarest.finish()
@@ -131,9 +137,9 @@ def _relevant(scenes: Iterable[Scene], place: Polygon) -> Iterator[tuple[Scene, 
 
 
 class _Seen(NamedTuple):
-    scene: Scene
-    steps: Steps | None
-    planes: Planes  # of the window
+    """It stays compressed, since hours of them may be waiting."""
+
+    scene: Scene  # without steps, unless they are from the scene before it in this light
     seconds: float  # of footage in this light before it
 
 
@@ -155,6 +161,7 @@ class _Light:
         self._window = tuple(slice(CELL * part.start, CELL * part.stop) for part in self._cells)
         self._inside = place.mask(shape[1], shape[0])[self._window]
         self._calm = np.zeros(self._inside.shape, np.uint8)
+        self._planes = lru_cache(maxsize=4 * len(_LATER))(self._decoded)
         self._waiting: deque[_Seen] = deque()
         self._latest: Planes | None = None  # the whole picture
         self._previous: _Seen | None = None
@@ -169,14 +176,20 @@ class _Light:
             return math.inf
         return float(light_distance(self._latest.light, planes.light))
 
-    def push(self, scene: Scene, steps: Steps | None, picture: Picture) -> list[Difference]:
+    def push(self, scene: Scene, picture: Picture) -> list[Difference]:
         self._latest = Planes(picture)
-        self._waiting.append(_Seen(scene, steps, Planes(picture[self._window]), self.seconds))
+        self._waiting.append(_Seen(scene, self.seconds))
         self.seconds += max(0.0, scene.until - scene.time)
         return self._judge_before(self.seconds - _LATER[-1] * self._lasting_s)
 
     def finish(self) -> list[Difference]:
         return self._judge_before(math.inf)
+
+    def _decoded(self, jpeg: bytes) -> Planes:
+        """Of the window."""
+        picture = from_jpeg(jpeg)
+        assert picture is not None
+        return Planes(picture[self._window])
 
     def _judge_before(self, seconds: float) -> list[Difference]:
         found = []
@@ -185,23 +198,24 @@ class _Light:
             if self._previous:
                 found += self._judge(seen, self._previous)
             else:
-                self._known = seen.planes.picture
+                self._known = self._planes(seen.scene.jpeg).picture
             self._previous = self._waiting.popleft()
         return found
 
     def _judge(self, seen: _Seen, previous: _Seen) -> list[Difference]:
         self._note_steps(seen, previous)
-        found, now = [], seen.planes.picture
+        found, now = [], self._planes(seen.scene.jpeg)
+        lasting = now.picture
         if self._open.any():
             # Elsewhere it is as now, or a difference there would spread into these cells.
-            known = Planes(np.where(pixels_of(self._open)[..., None], self._known, now))
-            mask = differing(seen.planes, known, self._calm) & pixels_of(self._open)
-            held = self._held(mask, seen, known)
+            known = Planes(np.where(pixels_of(self._open)[..., None], self._known, now.picture))
+            mask = differing(now, known, self._calm) & pixels_of(self._open)
+            held = self._held(mask, seen.seconds, now, known)
             changes = (self._difference(blob, held, seen, known) for blob in blobs(held))
             found = [change for change in changes if change]
             self._open &= cells_of(mask & ~held)
-            now = np.where((pixels_of(self._open) & ~held)[..., None], self._known, now)
-        self._known = now
+            lasting = np.where((pixels_of(self._open) & ~held)[..., None], self._known, lasting)
+        self._known = lasting
         return found
 
     def _note_steps(self, seen: _Seen, previous: _Seen) -> None:
@@ -209,29 +223,30 @@ class _Light:
         time = seen.scene.time
         unseen_s = time - previous.scene.until + 1.5 * BLOCK_S  # It would not have shown yet.
         last, first = np.full(self._open.shape, unseen_s), np.zeros(self._open.shape)
-        if seen.steps:
-            last, first = (ages[self._cells] for ages in seen.steps)
+        if steps := steps_in(seen.scene.steps):
+            last, first = (ages[self._cells] for ages in steps)
         stepped = self._watched & ~np.isnan(last)
         # The footage may begin with a passer-by. Then the look that came next is the old one.
         opened = stepped & (~self._open | (self._left_after_s < _LEAST_S))
-        self._known = np.where(pixels_of(opened)[..., None], previous.planes.picture, self._known)
+        then = self._planes(previous.scene.jpeg).picture
+        self._known = np.where(pixels_of(opened)[..., None], then, self._known)
         self._left[opened], self._arrived[stepped] = time - last[opened], time - first[stepped]
-        self._left_after_s[opened] = seen.seconds - (last[opened] if seen.steps else 0)
+        self._left_after_s[opened] = seen.seconds - (last[opened] if steps else 0)
         np.place(self._before, opened, np.fromiter([previous.scene], object))
         self._open |= stepped
 
-    def _held(self, mask: Picture, seen: _Seen, known: Planes) -> Picture:
+    def _held(self, mask: Picture, seconds: float, now: Planes, known: Planes) -> Picture:
         """The part of the mask that goes on looking as it does now, and not as it did."""
-        starts = [one.seconds for one in self._waiting]
-        later = np.searchsorted(starts, seen.seconds + _LATER * self._lasting_s, "right") - 1
+        moments = seconds + _LATER * self._lasting_s
+        later = [bisect_right(self._waiting, at, key=attrgetter("seconds")) - 1 for at in moments]
         misses, at_last = np.zeros(mask.shape, np.uint8), np.zeros(mask.shape, bool)
-        for number, position in reversed(list(enumerate(later.tolist()))):
+        for number, position in reversed(list(enumerate(later))):
             if not cells_of(mask).any():
                 return np.zeros_like(mask)
             missed = np.zeros(mask.shape, bool)
             if position:
-                then = self._waiting[position].planes
-                gone = differing(then, seen.planes, self._calm)
+                then = self._planes(self._waiting[position].scene.jpeg)
+                gone = differing(then, now, self._calm)
                 missed = (gone | ~differing(then, known, self._calm)) > 0
             misses += missed
             at_last |= ~missed
@@ -257,8 +272,9 @@ class _Light:
             return None  # It may be a passer-by, with whom the footage begins or ends.
         corners = np.add(blob.box, np.tile(self._origin, 2) * CELL) / np.tile(self.shape[1::-1], 2)
         before = self._before[cells][np.abs(self._left[cells] - start).argmin()]
+        what = _what(own, known, self._planes(seen.scene.jpeg))
         return Difference(
-            min(start, end), end, tuple(corners.tolist()), _what(own, known, seen.planes),
+            min(start, end), end, tuple(corners.tolist()), what,
             followed_s >= self._lasting_s, before, seen.scene,
         )  # fmt: skip
 

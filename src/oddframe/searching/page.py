@@ -9,6 +9,7 @@ from jinja2 import PackageLoader
 
 from oddframe import folders
 from oddframe.detection.findings import Track
+from oddframe.errors import UsageError
 from oddframe.progress import Progress
 from oddframe.report import wording
 from oddframe.report.templates import templates
@@ -32,6 +33,11 @@ def write_page(
     like: int | None = None,
 ) -> None:
     """A folder that holds an earlier search is replaced."""
+    if scans := [folder for folder in out.resolve().parents if (folder / "scan.json").exists()]:
+        raise UsageError(
+            f"{out} is inside the scan {scans[0]}, which could then not be added to; "
+            "name a folder outside it."
+        )
     with folders.claim(out, "search") as claimed, claimed.replace() as stage:
         (stage / _MEDIA).mkdir()
         writer = _Writer(source, query, stage, progress)
