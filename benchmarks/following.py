@@ -70,11 +70,10 @@ def follow(work, files, settings):
             until(lambda: position(server) > start + 3590, PATIENCE_S)  # noqa: B023
         time.sleep(30)  # for an event that is going on to be ended
         server.stop()
-        for _ in range(2):  # A digest's time has now passed, and the second start must send none.
-            with served(hook, 1) as server:
-                until(lambda: hook.alerts and position(server) > start + 3590, PATIENCE_S)
-                time.sleep(5)
-                server.stop()
+        with served(hook, 1) as server:  # as if the digest's time had come meanwhile
+            until(lambda: position(server) > start + 3590 and hook.alerts, PATIENCE_S)
+            time.sleep(5)
+            server.stop()
     return hook.alerts
 
 

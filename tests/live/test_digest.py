@@ -188,6 +188,7 @@ def test_a_scan_marks_new_events_and_its_digest_has_each_once(scanning, tmp_path
         scanning({"webhook": hook.url}, "--link", "https://nas.local/report.html")
         record(tmp_path / "nas", shown[300:], 600)
         assert "New since the last scan: 2." in scanning(None, "--no-media")
+        assert (tmp_path / "out/report.html").read_text("utf-8").count("<b>New</b>") == 1
         with (tmp_path / "out/events.csv").open(encoding="utf-8") as file:
             rows = list(csv.DictReader(file))
         hook.status = 500

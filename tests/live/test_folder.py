@@ -2,18 +2,20 @@
 
 import os
 import shutil
+import threading
 from datetime import UTC, datetime, timedelta
 
 import av
 import pytest
 from archives import LOSSLESS, NOON, SIZE, frigate_path, model_in, pictures, record
 from live_parts import Served, config_in, until
-from receivers import Receiver
+from receivers import Receiver, station
 from videos import write_video
 
 import oddframe
 from oddframe.demo.scene import render
 from oddframe.errors import FootageError
+from oddframe.events.following import DOWN
 from oddframe.footage.recorders import arrivals
 from oddframe.footage.selection import Selection
 from oddframe.live.cameras import folder, folder_camera, inventory
@@ -21,7 +23,7 @@ from oddframe.live.cameras.folder import cameras_in
 from oddframe.live.service import Service
 from oddframe.live.store import Store
 from oddframe.live.store.ledger import Ledger
-from oddframe.live.store.retention import tidy
+from oddframe.live.store.retention import remove_unseen, tidy
 
 RUNNERS = 4, 18, 33  # The second crosses a seam.
 
@@ -153,6 +155,36 @@ def test_an_old_event_is_no_state_of_now_and_is_kept_as_long_as_any(serving, nas
         Ledger(service.store, "drive").set_lag(0)
         tidy(service.store, service.config.retention)
         assert [event.ongoing for event in service.store.events()] in ([True], [])
+
+
+def test_old_footage_alerts_nothing_until_what_goes_on_in_it_reaches_now(tmp_path):
+    with station(tmp_path, alerts={"webhook": "http://127.0.0.1:1"}) as made:
+        store = made.store
+        store.note_age("drive", True)
+        down, none = made.event(reason=DOWN.reason), made.event()
+        told = down.id, down.end + 400, 2, down.end, down.reason
+        store.update_event(*told, ongoing=True)
+        store.add_notice("drive", "covered", "", down.start)
+        store.alert_lasting_notices()
+        remove_unseen(store, none.id)
+        assert (store.outbox.pending("webhook"), len(store.events())) == ([], 1)
+        store.note_age("drive", False)
+        store.update_event(*told, ongoing=True)
+        store.alert_lasting_notices()
+        remove_unseen(store, down.id)
+        assert [alert.kind for alert in store.outbox.pending("webhook")] == ["new", "notice"]
+        assert store.event(down.id).suppressed is None
+
+
+def test_a_share_that_hangs_is_reported_and_does_not_hold_up_a_stop(serving, monkeypatch):
+    answers = threading.Event()
+    monkeypatch.setattr(arrivals, "find_clips", lambda *_: answers.wait(60) and [])
+    for name in "NO_ANSWER_S", "FIRST_LISTING_S":
+        monkeypatch.setattr(folder, name, 0.05)
+    with serving() as service:
+        (notice,) = until(lambda: service.store.notices(""))
+    answers.set()
+    assert "does not answer" in notice.message
 
 
 def test_a_late_file_is_judged_once(serving, nas, day):

@@ -9,6 +9,8 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from receivers import PICTURE, Listener, sending
 
+from oddframe.live.cameras.status import CameraStatus
+
 
 @pytest.fixture
 def broker(mosquitto):  # noqa: F811
@@ -65,6 +67,16 @@ def test_each_camera_is_a_device_whose_entities_all_have_a_value(tmp_path, broke
     }
     topics = {each["topic"] for entity in found.values() for each in entity["availability"]}
     assert {held[topic] for topic in topics} == {b"online"}
+
+
+def test_a_camera_that_a_folder_adds_is_announced_and_takes_commands(tmp_path, broker, heard):
+    with serving(tmp_path, broker) as site:
+        announced(heard, site)
+        site.cameras["gate"] = CameraStatus("gate")
+        until(lambda: heard.on("oddframe/gate/alerts") and entities(heard.latest(), "gate"))
+        heard.say("oddframe/gate/alerts/set", "OFF")
+        until(lambda: heard.latest()["oddframe/gate/alerts"] == b"OFF")
+        assert not site.store.settings("gate").alerts
 
 
 def test_an_alert_follows_its_picture_and_fires_only_its_own_camera(tmp_path, broker, heard):

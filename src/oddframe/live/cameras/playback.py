@@ -113,7 +113,7 @@ class Playback:
                     self._show(self._held.popleft())
         self.state, self.coverage = state, reader.coverage
         self._parts[-1] = replace(part, length=max(reader.coverage.seconds, self._next_s))
-        self.read_again_at = time.monotonic() + opening_s / _REREADING_SHARE
+        self.read_again_at = time.monotonic() + max(HELD_BACK_S, opening_s / _REREADING_SHARE)
 
     def release(self) -> None:
         while self._held:
