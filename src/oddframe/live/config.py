@@ -131,11 +131,17 @@ def _camera_name(name: str) -> str:
     return name
 
 
+def _frigate_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]+", name):
+        raise ValueError("it is part of a URL, so use only a-z, A-Z, 0-9, - and _")
+    return name
+
+
 Location = Annotated[Path, AfterValidator(_beside_the_file)]
 Source = Annotated[Address, PlainValidator(_address)]
 Fingerprint = Annotated[str, AfterValidator(_fingerprint)]
 Port = Annotated[int, Field(ge=1, le=65535)]
-FrigateName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
+FrigateName = Annotated[str, AfterValidator(_frigate_name)]
 Topic = Annotated[str, Field(pattern=r"^[^#+/$\s]([^#+\s]*[^#+/\s])?$")]
 
 
