@@ -91,6 +91,9 @@ def set_out(props, name, given):
         props.saved_model(given["model"])
     if given["start_from"]:
         props.saved_model(given["start_from"])
+    if name == "mark":  # It finds the model by the scan.
+        props.saved_model("marked")
+        props.scan(given["scan"], "marked")
     if name == "search":
         props.dated_scan(given["scan"])
     if given["scan"]:
