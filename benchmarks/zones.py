@@ -22,11 +22,11 @@ ZONES = {"all": {"area": (0, 0, 1, 1)}}
 
 def starts(model, clip):
     """Of the zone's events: with the model, and as a camera that has none yet sees the clip."""
-    frames = model.frames(clip)
+    frames = model.frames(clip, detector="none")
     first = next(frames)
     unlearned = oddframe.Model(stand_in(first, model.trained.predictors.geometry.rate))
     unlearned.trained.summary.update(model.trained.summary)
-    monitors = [each.monitor(zones=ZONES) for each in (model, unlearned)]
+    monitors = [each.monitor(zones=ZONES, detector="none") for each in (model, unlearned)]
     for frame in chain([first], frames):
         for monitor in monitors:
             monitor.push(frame)

@@ -59,15 +59,16 @@ def test_a_scan_and_a_loop_give_the_same_zone_event_and_the_score_keeps_its_own(
 
 def test_the_config_of_serve_gives_a_scan_its_zones_and_its_time_zone(model, archive, tmp_path):
     (config := tmp_path / "cameras.yaml").write_text(
-        "timezone: Asia/Tokyo\npassword: ${UNSET}\ncameras:\n  gate: rtsp://camera.local/1\n"
+        "timezone: Asia/Tokyo\nclock_offset: +5m\npassword: ${UNSET}\n"
+        "cameras:\n  gate: rtsp://camera.local/1\n"
         "  drive:\n    source: rtsp://camera.local/2\n    zones:\n      night:\n"
-        "        area: [0.4, 0.2, 0.2, 0.8]\n        hours: 21:00-06:00\n        kinds:\n",
+        "        area: [0.4, 0.2, 0.2, 0.8]\n        hours: 21:05-06:00\n        kinds:\n",
         "utf-8",
     )
     model.scan(archive, tmp_path / "out", zones=config, media=False)
     with (tmp_path / "out" / "events.csv").open(encoding="utf-8") as file:
         (row,) = (row for row in csv.DictReader(file) if row["zone"])
-    assert (row["reason"], row["start_time"][11:16]) == ("something in zone night", "21:00")
+    assert (row["reason"], row["start_time"][11:16]) == ("something in zone night", "21:05")
 
 
 def test_a_later_scan_with_other_zones_keeps_only_the_events_that_they_give(

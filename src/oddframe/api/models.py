@@ -78,6 +78,7 @@ class _Scans(ABC):
         """
         zone_file = ZoneFile.of(zones)
         chosen["timezone"] = chosen.get("timezone") or zone_file.timezone
+        chosen["clock_offset"] = chosen.get("clock_offset") or zone_file.clock_offset
         settings, selection = ScanSettings(sensitivity, maps, fps, quick), Selection.parse(**chosen)
         if ray and maps:
             raise UsageError(

@@ -36,6 +36,7 @@ class ZoneFile(_HasZones):
 
     cameras: dict[str, _HasZones] = Field(default_factory=dict)
     timezone: str | None = None
+    clock_offset: str | None = None
 
     @classmethod
     def of(cls, given: GivenZones | None) -> Self:
