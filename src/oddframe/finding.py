@@ -19,6 +19,7 @@ from oddframe.detection.observer import Observation, Observer, grid_size
 from oddframe.detection.readings import Readings, end_to_end
 from oddframe.errors import FootageTooShort
 from oddframe.events.builder import EventBuilder
+from oddframe.events.reasons import Facts, worded
 from oddframe.events.summary import Summary
 from oddframe.events.window import Window
 from oddframe.footage.clips import Clip
@@ -149,11 +150,22 @@ def top_moments(scan: Scan, model: Trained, count: int) -> list[Event]:
     return [replace(moment, number=rank) for rank, moment in enumerate(moments[:count], 1)]
 
 
+def _named_after(events: Sequence[Event], moment: Event) -> Event:
+    for event in events:
+        if event.first_frame <= moment.peak_frame <= event.last_frame:
+            same = event.cause == moment.reason
+            reason = event.reason if same else worded(moment.reason, Facts(event.kind, False))
+            cause = "" if reason == moment.reason else moment.reason
+            return replace(moment, kind=event.kind, label=event.label, reason=reason, cause=cause)
+    return moment
+
+
 def _moments(joined: Joined, model: Trained, apart_s: float) -> Iterator[Event]:
     """Of one recording, worst first."""
     rules = model.event_rules((joined.coverage.width, joined.coverage.height))
     settled: list[Readings] = []
-    EventBuilder(rules, settled=settled.append).run(joined.pieces(), joined.coverage)
+    found = EventBuilder(rules, settled=settled.append).run(joined.pieces(), joined.coverage)
+    named = [event for event in found.events if event.kind]
     window = Window(end_to_end(settled), ending=joined.coverage)
     scores, seconds = window.readings.scores.copy(), window.readings.seconds
     while (level := 0.5 * float(scores.max())) > 0:
@@ -163,8 +175,7 @@ def _moments(joined: Joined, model: Trained, apart_s: float) -> Iterator[Event]:
             if scores[first : last + 1].max() == scores.max()
         )
         summary = Summary.before(joined.name, window, rows[0])
-        yield joined.event(
-            summary.through(rows[1], window, rules.channels, rules.size, level).event
-        )
+        moment = summary.through(rows[1], window, rules.channels, rules.size, level).event
+        yield joined.event(_named_after(named, moment))
         start, end = seconds[list(rows)]
         scores[(seconds > start - apart_s) & (seconds < end + apart_s)] = -math.inf
