@@ -55,12 +55,13 @@ def test_each_camera_is_a_device_whose_entities_all_have_a_value(tmp_path, broke
         held = retained(broker)
     configs = [topic for topic in held if topic.startswith("homeassistant/")]
     assert all(re.fullmatch(r"homeassistant(/[\w-]+){3}/config", topic) for topic in configs)
-    assert len({json.loads(held[topic])["unique_id"] for topic in configs}) == len(configs) == 21
+    assert len({json.loads(held[topic])["unique_id"] for topic in configs}) == len(configs) == 25
     found = entities(held)
     values = {name: held.get(entity.get("state_topic")) for name, entity in found.items()}
-    assert values == dict.fromkeys(["Alert", "Notice", "Picture", "Reminder"]) | {
+    assert values == dict.fromkeys(["Alert", "Notice", "Picture", "Reminder", "Update"]) | {
         "Unusual": b"OFF",
         "Score": b"0.25",
+        "Kind": b"nothing",
         "Status": b"watching",
         "Alerts": b"ON",
         "Snooze": b"0",
@@ -174,7 +175,7 @@ def test_a_removed_camera_is_cleared_and_another_instance_is_left_alone(tmp_path
             announced(heard, site)
             site.fate((event := site.event("yard")).id)
         until(lambda: heard.latest()[available(site)] == b"offline")
-        assert len(entities(retained(broker), "yard")) == 9
+        assert len(entities(retained(broker), "yard")) == 11
         with serving(tmp_path, broker, ["drive"]) as site:
             assert site.fate(event.id) == [("new", "sent"), ("end", "sent")]
             until(lambda: not any("yard" in topic for topic in heard.latest()))
