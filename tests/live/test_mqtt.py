@@ -184,7 +184,7 @@ def test_a_removed_camera_is_cleared_and_another_instance_is_left_alone(tmp_path
             held = retained(broker)
             assert heard.on(available(other)) == [b"online"]  # It was never pushed off.
     assert not any("yard" in topic for topic in held)
-    assert len(entities(held, "drive")) == len(entities(held, "shed")) == 9
+    assert len(entities(held, "drive")) == len(entities(held, "shed")) == 11
 
 
 def test_the_last_end_of_an_event_that_went_on_is_published(tmp_path, broker, heard):
