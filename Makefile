@@ -32,7 +32,8 @@ lint: install
 	$(BIN)/lint-imports
 
 pytest: install
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n $(WORKERS) --dist loadgroup
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1 \
+		$(BIN)/pytest -q -n $(WORKERS) --dist loadgroup
 
 install-check: install
 	$(BIN)/python benchmarks/install.py

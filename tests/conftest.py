@@ -1,3 +1,4 @@
+import gc
 import itertools
 import os
 
@@ -15,6 +16,11 @@ def pytest_collection_modifyitems(items):
     for item in items:
         group = "walkway" if "walkway_model" in item.fixturenames else item.path.stem
         item.add_marker(pytest.mark.xdist_group(group))
+
+
+def pytest_collection_finish():
+    """Or each collection of garbage would go through all of PyTorch, Ray and the tests again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -30,19 +30,20 @@ class Props:
         tiny = preset(folder / "tiny.yaml", {"kind": "motion"}, STEMGAN, {"kind": "tracks"})
         self.model = oddframe.learn(self._normal, preset=tiny, steps=2)
 
-    def footage(self, path, options):
+    def footage(self, path, options, normal=False):
         """A file, a folder, or an archive with the camera and the time that `options` ask for."""
         path, chosen = Path(path), {key: options.get(key) for key in _CHOOSING}
+        film = self._normal if normal else self._long
         if path.suffix:
-            _copy(self._long, path)
+            _copy(film, path)
         elif any(chosen.values()) or options.get("each_camera") or options.get("keep"):
             asked = Selection.parse(**chosen)
             start = asked.since or (asked.until or datetime.now(UTC)) - timedelta(hours=1)
             start = start.astimezone(UTC) + timedelta(minutes=1)
             camera = asked.camera or "drive"
-            _copy(self._long, path / f"{start:%Y-%m-%d/%H}/{camera}/{start:%M.%S}.mp4")
+            _copy(film, path / f"{start:%Y-%m-%d/%H}/{camera}/{start:%M.%S}.mp4")
         elif not path.exists():
-            _copy(self._long, path / "clip.mp4")
+            _copy(film, path / "clip.mp4")
 
     def saved_model(self, path):
         if not Path(path).exists():

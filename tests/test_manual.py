@@ -8,6 +8,7 @@ import ast
 import os
 import re
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -19,11 +20,12 @@ from walkways import command
 
 import oddframe
 from oddframe.cli.main import app
-from oddframe.learning import training
+from oddframe.learning import features, training
 from oddframe.learning.base import Allowance
 from oddframe.learning.schedule import Schedule
 from oddframe.live.config import Config, read_config
 from oddframe.model.preset import built_in_presets, read_preset
+from oddframe.report import excerpts, reel
 from oddframe.research.datasets.kinds import KINDS
 
 CLI = typer.main.get_command(app)
@@ -46,6 +48,9 @@ def _in_an_empty_folder_with_brief_training(tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(training, "Schedule", brief)
+    monkeypatch.setattr(features, "WEATHERED", 4)
+    for module in excerpts, reel:
+        monkeypatch.setattr(module, "Encoder", partial(module.Encoder, hurry=True))
 
 
 def here(word):
@@ -86,7 +91,7 @@ def run_command(props, words):
 
 def set_out(props, name, given):
     for path in given["footage"] or ():
-        props.footage(path, given)
+        props.footage(path, given, normal=name == "learn")
     if given["model"] and (name != "learn" or (given["extend"] and not given["start_from"])):
         props.saved_model(given["model"])
     if given["start_from"]:
@@ -130,7 +135,7 @@ def set_out_for(props, call):
     options = {k.arg: k.value.value for k in call.keywords if isinstance(k.value, ast.Constant)}
     for path in (node.value for node in ast.walk(call.args[0]) if isinstance(node, ast.Constant)):
         if called in ("learn", "scan", "find", "find_clips", "frames", "VideoCapture"):
-            props.footage(path, options)
+            props.footage(path, options, normal=called == "learn")
         elif called == "load":
             props.saved_model(path)
         elif called == "load_cameras":

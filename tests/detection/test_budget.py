@@ -3,7 +3,10 @@ import pytest
 
 from oddframe.detection.budget import BLOCK_S, DAY_S, BlockMaxima, supported_rate
 from oddframe.detection.calibration import Calibration, blend
+from oddframe.detection.fitting import calibrate
+from oddframe.detection.held_out import HeldOut
 from oddframe.predictors.base import Channel
+from oddframe.predictors.dwelling import DWELL
 
 CHANNELS = Channel("wild", "", floor=1), Channel("tame", "", floor=1)
 NAMES = ("wild", "tame")
@@ -91,3 +94,13 @@ def test_an_event_of_an_hour_counts_as_many_and_a_flash_as_none():
     values[: 3600 * 5, 0], values[30_000, 1] = 3, 3
     maxima = BlockMaxima.of(NAMES, np.arange(len(values)) / 5, values, 5, 0)
     assert (maxima.peaks.max(axis=1) > 1).sum(axis=0).tolist() == [pytest.approx(20, abs=1), 0]
+
+
+@pytest.mark.parametrize(("stays", "least", "most"), [(20, 1, 3), (60, 0, 0.25)])
+def test_a_channel_is_muted_where_normal_footage_reaches_its_ceiling(stays, least, most):
+    dwell = np.tile(np.r_[np.zeros(80), np.linspace(0, stays, 20)], 12)
+    places = dwell.astype(np.float16).reshape(-1, 1, 1, 1)
+    rows = np.arange(len(dwell))
+    held_out = HeldOut(("dwell",), places, rows, 0 * rows, rows / 2, np.ones((len(rows), 3)))
+    (level,) = calibrate(held_out, [DWELL], 2, 2).levels(np.array([60]))
+    assert least < level < most

@@ -11,8 +11,12 @@ from followed import FPS, coverage_of, dimmed, each_reading, events_in, gathered
 from oddframe.demo.scene import Incident
 from oddframe.detection.readings import rows_between
 from oddframe.events.builder import EventBuilder
+from oddframe.events.falls import fall_of
 from oddframe.events.following import DOWN, TAKEN
+from oddframe.events.linking import Thing
+from oddframe.events.looks import Look, Seen
 from oddframe.events.updates import Findings
+from oddframe.predictors.sightings import State
 
 FALL = Incident("fall", 12, 200)
 
@@ -119,3 +123,16 @@ def test_an_event_s_boxes_are_those_of_the_runner(model):
     pairs = [(box, runner.box(box.frame / FPS, followed.SIZE)) for box in event.boxes]
     errors = [(box.y - true[1], box.height - true[3]) for box, true in pairs if true]
     assert np.median(np.abs(errors), axis=0).max() <= 2
+
+
+@pytest.mark.parametrize(("ago_s", "falls"), [(2, True), (120, False)])
+def test_only_someone_who_was_upright_lately_can_have_fallen(ago_s, falls):
+    def seen(*box):
+        return Seen(box, 0.02, State.MOVING, False, [0, 0, 0])
+
+    stood, low = seen(0.5, 0.2, 0.6, 0.6), seen(0.4, 0.5, 0.8, 0.6)
+    thing = Thing(0, stood, Look(0, 0), put_down=False)
+    thing.travelled = True
+    thing.upright.extend([(200 - ago_s, stood)] * 11 + [(199, stood)])
+    thing.match(low, look := Look(1, 200))
+    assert bool(fall_of(thing, look, [])) == falls

@@ -107,10 +107,10 @@ def test_a_new_event_appears_plays_with_its_boxes_and_is_marked_by_one_key(page,
         page.keyboard.type(keys)
         expect(page.get_by_role("status").last).to_contain_text(told)
         expect(card.get_by_role("button", pressed=True)).to_have_attribute("data-mark", mark)
-        assert service.store.event(event.id).mark == mark
+        until(lambda mark=mark: service.store.event(event.id).mark == mark)
     card.get_by_role("button", name="Normal").tap()
     expect(card.get_by_role("button", pressed=True)).to_have_count(0)
-    assert service.store.event(event.id).mark is None
+    until(lambda: service.store.event(event.id).mark is None)
 
 
 def test_quick_keys_mark_one_event_after_another_while_a_new_one_waits_aside(page, service):

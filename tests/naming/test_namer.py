@@ -14,6 +14,7 @@ from stand_in_detector import COLOURS, write_detector
 from videos import write_video
 from walkways import command
 
+import oddframe
 from oddframe.api.detectors import open_detector
 from oddframe.detection.readings import end_to_end
 from oddframe.footage.frame import Frame
@@ -150,3 +151,9 @@ def test_a_nudged_camera_s_things_are_named_where_they_are_followed(model, detec
             columns = (pictures[monitor.reading.index] == COLOURS["truck"]).all(-1).any(0)
             break
     assert found[0].x * SIZE[0] == pytest.approx(columns.argmax(), abs=2)
+
+
+def test_find_names_its_moments(detector, tmp_path):
+    pictures = followed.with_blocks(24, ("truck", 19, 40))
+    video = write_video(tmp_path / "a.mp4", pictures, FPS, options=LOSSLESS)
+    assert names(oddframe.find(video, detector=detector).events[:1]) == [("vehicle", "truck")]

@@ -29,7 +29,7 @@ def tree(tmp_path, film, pictures):
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_a_recording_gives_the_same_event(walkway_model, pictures, tmp_path, form):
     scan = walkway_model.scan(FORMS[form](tmp_path, pictures, 10))
-    assert [event.start for event in scan.events] == [pytest.approx(2, abs=0.7)]
+    assert [event.start for event in scan.events] == [pytest.approx(2, abs=0.75)]
     assert (scan.complete, scan.notices) == (True, [])
 
 

@@ -105,7 +105,7 @@ class BlockMaxima:
             for channel in channels:
                 own = np.nan_to_num(self._own(channel.name))
                 elsewhere = own[self.occasions != self.occasions[own.argmax()]]
-                dropped |= own > ONE_OFF * max(elsewhere.max(), channel.floor, 1e-6)
+                dropped |= own > max(ONE_OFF * elsewhere.max(), channel.floor, 1e-6)
         return dropped if dropped.mean() < 0.5 else np.zeros_like(dropped)
 
     def fitted(
@@ -118,7 +118,7 @@ class BlockMaxima:
         kept, held_s = ~self.one_offs(channels), self.seconds
         expected = supported_rate(budget, held_s) * held_s / DAY_S
         trust = min(1.0, held_s / TRUSTED_S)
-        margins, rare = {channel.name: channel.margin for channel in channels}, []
+        by_name, rare = {channel.name: channel for channel in channels}, []
         for name, typical in zip(calibration.names, calibration.typical, strict=True):
             # One that an extension added, as `hour` on the second day, has fewer blocks.
             judged = kept & ~np.isnan(self._own(name))
@@ -126,7 +126,8 @@ class BlockMaxima:
                 rare.append(0.0)
                 continue
             peaks, share = self._own(name)[judged], self.lengths[judged].sum() / held_s
-            prior = typical + margins[name] * (_recurring(peaks) - typical)
+            usual = max(typical, by_name[name].usual)
+            prior = usual + by_name[name].margin * max(_recurring(peaks) - usual, 0)
             tail = _tail_level(peaks, CHANNEL_SHARE * share * expected)
             rare.append(trust * tail + (1 - trust) * prior)
         raised = replace(calibration, rare=np.maximum(calibration.rare, rare))

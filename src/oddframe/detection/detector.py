@@ -80,7 +80,7 @@ class Detector:
         if teaching:  # The channels stay as they are, so that it can be taught again.
             score *= teaching.factor(levels / calibration.alarm, seen.values)
         channels = dict(zip(calibration.names, (levels * factor).tolist(), strict=True))
-        channel = int(np.fmax(levels, 0).argmax())
+        channel = int(np.where(values > 0, levels, 0).argmax())  # One with nothing has no place.
         strangeness = self._locate(entry, channel, score)
         maps = {}
         if self._keeps_maps:

@@ -15,6 +15,7 @@ from oddframe.predictors.base import Channel
 LEAST_FRAMES = 10  # with evidence, for a channel to have a scale
 # Times the typical value. A crowd keeps a channel high and steady, and no two crowds are alike.
 LEAST_RATIO = 1.5
+OUT_OF_REACH = 5  # so that a channel at its ceiling cannot tip another over the alarm
 
 
 def calibrate(
@@ -29,7 +30,10 @@ def calibrate(
     Where there was more held-out footage than `held_out` could keep, `maxima` covers all of it.
     """
     least = least_scales(held_out, channels, rate)
-    return (maxima or held_out.block_maxima(rate)).fitted(least, channels, budget)
+    fitted = (maxima or held_out.block_maxima(rate)).fitted(least, channels, budget)
+    ceilings = {channel.name: channel.ceiling for channel in channels}
+    everyday = fitted.rare >= [ceilings[name] for name in fitted.names]
+    return replace(fitted, rare=np.where(everyday, OUT_OF_REACH * fitted.rare, fitted.rare))
 
 
 def calibrate_by_percentile(
@@ -37,7 +41,8 @@ def calibrate_by_percentile(
 ) -> Calibration:
     """For footage that holds anomalies, whose peaks say nothing about what is normal."""
     least = least_scales(footage, channels, rate)
-    margins = {channel.name: channel.margin for channel in channels}
+    # No alarm is set, so only the channels whose weak signs are everyday life need holding back.
+    margins = {channel.name: channel.margin if channel.power > 1 else 1 for channel in channels}
     values = np.nan_to_num(footage.values(least.names, least.offsets))
     spread = np.percentile(values, percentile, axis=0) - least.typical
     rare = least.typical + spread * [margins[name] for name in least.names]

@@ -105,7 +105,10 @@ class Steadier:
             flicker = cv2.mean(change)[0]
             changed = int(np.count_nonzero(cv2.blur(change, (3, 3)) > int(6 + 3 * min(flicker, 1))))
         if self._steady and self._may_be_a_glitch(frame, changed):
-            self._before, self.values = before, self.values | {"view.switch": 0.0}
+            # If it is a covered lens, its notice begins with this frame.
+            seen = texture(thumbnail(frame.grey, self._geometry)) * self._clear
+            self._before = before
+            self.values = self.values | {"view.switch": 0.0, "view.detail": _detail(seen)}
             return None
         still, calm = changed <= STILL, changed <= CALM
         values = dict(self.values)
@@ -185,7 +188,6 @@ class Steadier:
         shift = self._settled_shift(self._displacement(seen), seconds)
         self._shift = shift * grey.shape[1] / small.shape[1]
         seen = _shifted_back(seen, shift)
-        detail = float(np.linalg.norm(seen))
         fine = (
             cv2.norm(cv2.Laplacian(grey, cv2.CV_16S), cv2.NORM_L1, self._clear_in_full) / grey.size
         )
@@ -196,7 +198,7 @@ class Steadier:
         )
         return {
             "view.match": self._match(_unit(seen)),
-            "view.detail": detail / math.sqrt(seen.size),
+            "view.detail": _detail(seen),
             "view.sharpness": fine / (coarse + 1),
             "view.brightness": cv2.mean(small)[0],
         }
@@ -229,6 +231,10 @@ class Steadier:
         if agreeing.mean() < 0.5 or np.abs(shift).max() > LARGEST_SHAKE * max(seen.shape):
             return np.zeros(2)
         return shift.astype(float)
+
+
+def _detail(seen: Map) -> float:
+    return float(np.linalg.norm(seen)) / math.sqrt(seen.size)
 
 
 def _unit(seen: Map) -> Array:

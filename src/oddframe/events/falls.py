@@ -172,10 +172,8 @@ def fall_of(thing: Thing, look: Look, lost: Iterable[Thing]) -> Fall | None:
     if look.seconds - thing.first_s < 1 and width >= 1.8 * height:
         walkers += [other for other in lost if overlap(grown(other.box, height), thing.box)]
     for walker in walkers:
-        upright = walker.upright
+        upright = [one for one in walker.upright if look.seconds - one[0] <= GOES_DOWN_WITHIN_S]
         if not walker.travelled or len(upright) < _LEAST_UPRIGHT:
-            continue
-        if look.seconds - upright[-1][0] > GOES_DOWN_WITHIN_S:
             continue
         # Some of these were cut short, or joined with someone else.
         heights = [

@@ -15,7 +15,6 @@ from oddframe.detection.marks import COLUMNS, Marks, Spotter, of_one_event
 from oddframe.detection.observer import Observation, pooled
 from oddframe.detection.view import RECOGNISED
 from oddframe.errors import ModelError
-from oddframe.events.builder import Rules
 from oddframe.footage.clips import Clip
 from oddframe.footage.frame import Frame
 from oddframe.footage.reader import Reader
@@ -30,13 +29,6 @@ UNTIMED = "frames.mp4"  # The files of footage that has a clock are named after 
 MOST_DESCRIPTIONS = 400  # of one event
 _EDGE_S = 1.0  # a thing is nearly strange for a moment before and after its event
 _OUT_OF_REACH = 1e4  # above any channel's value
-
-
-class _Marked(Trained):
-    """Its marks also reach the events that tracks raise."""
-
-    def event_rules(self, size: tuple[int, int] | None = None) -> Rules:
-        return replace(super().event_rules(size), marks=self.marks)
 
 
 def with_marks(
@@ -62,7 +54,7 @@ def with_marks(
         for own in (normal, unusual)
     )
     marks = Marks((rows(normal), rows(unusual)), (first, second))
-    return replace(_Marked(**vars(model)), marks=marks)
+    return replace(model, marks=marks)
 
 
 def described(model: Trained, event: MarkedEvent, cache: Path, key: str = "") -> Array:

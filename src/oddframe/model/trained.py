@@ -80,7 +80,7 @@ class Trained:
     summary: dict[str, Any] = field(default_factory=dict)  # of the footage and of the run
     teaching: Teaching | None = None  # from an operator's labels
     maxima: BlockMaxima | None = None  # where hours of footage were held out
-    marks: Marks | None = None  # a live camera's, which are kept in its store
+    marks: Marks | None = None  # an operator's, as this model sees them
 
     @property
     def debounce(self) -> bool:
@@ -131,7 +131,7 @@ class Trained:
         if size[0] < geometry.width or size[1] < geometry.height:
             usual = usual | {"sharpness": 0.0}
         channels, aspect = self.predictors.preset.channels, geometry.width / geometry.height
-        return Rules(channels, usual, geometry.rate, size, self.debounce, aspect)
+        return Rules(channels, usual, geometry.rate, size, self.debounce, aspect, marks=self.marks)
 
     def findings(self, name: str, pieces: Iterable[Readings], coverage: Coverage) -> Findings:
         """The events, unnumbered, and the notices in the readings of one recording."""

@@ -1,5 +1,6 @@
 """What every kind of evidence has in common."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -34,8 +35,11 @@ class Channel:
     # The prior on its tail, for footage too short to show one: the rare value lies this many times
     # as far from the typical one as the held-out footage went.
     margin: float = 2.0
+    usual: float = 0.0  # The margin counts from here, if the scene is mostly empty and so below it.
     # Above 1, it counts for less below the alarm: weak signs of it are everyday life.
     power: float = 1.0
+    # The most that it can be. Where normal footage gets there, the channel says next to nothing.
+    ceiling: float = math.inf
     # It speaks up to this long after the thing that it is about.
     late_s: float = 0.0
     # Means nothing once the camera looks somewhere else.

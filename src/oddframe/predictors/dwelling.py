@@ -25,6 +25,7 @@ DWELL = Channel(
     "dwell",
     "something has stayed here for a while",
     floor=12,
+    ceiling=LONGEST_S,
     late_s=12,
     needs_view=True,
     vague=True,

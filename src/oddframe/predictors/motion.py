@@ -23,6 +23,7 @@ _CHANNELS = {
         "faster than usual here",
         floor=1.7,
         margin=2.5,
+        usual=0.8,
         variant=("scatter", "a crowd scattering"),
     ),
     "direction": Channel(

@@ -25,10 +25,12 @@ def explain(
     clip, recording = scan.clip(event.peak_clip), scan.recording_of(event.peak_clip)
     model, stored = models[clip.camera], clip.readings
     row = int(stored.rows_of(np.array(event.peak_frame)))
-    late_s = highest_channel(stored, model.predictors.preset.channels, row).late_s
+    channel = highest_channel(stored, model.predictors.preset.channels, row)
     peak_s = clip.offset + event.peak_seconds
     event_s = scan.clip(event.clip).offset + event.start
-    start_s = event_s - 2 * late_s if late_s else peak_s - REPLAY_S
+    # A channel that judges places must see the thing come, or takes it to have been there.
+    before_s = 2 * max(channel.late_s, REPLAY_S)
+    start_s = event_s - before_s if channel.needs_view else peak_s - REPLAY_S
     reader = RecordingReader(recording, model.predictors.geometry, fps=settings.fps)
     detector = model.for_recording(recording).detector(sensitivity=settings.sensitivity, maps=True)
     span = max(0.0, start_s, peak_s - LONGEST_REPLAY_S), peak_s + TAIL_S

@@ -44,8 +44,8 @@ _EPISODES_SHARE = 0.2  # of the sample's bytes, on top of them
 _DISK_RETRY_S = 60.0
 _TIDY_EVERY_S = 3600.0
 _FIRST_DAY = (
-    "It has not seen a whole day yet, so it takes whatever keeps happening as normal; "
-    "mark an event as unusual to be told of its like."
+    "It has not seen a whole day yet, so it takes whatever keeps happening as normal "
+    "unless you mark it as unusual; after ten alerts it repeats the same one only once an hour."
 )
 
 log = logging.getLogger(__name__)
