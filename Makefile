@@ -7,7 +7,7 @@ WORKERS ?= 3
 # Modules are compiled when first used, and the tests start many processes.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint pytest install-check range-check bench accuracy robustness
+.PHONY: install demo test lint pytest manual-check install-check range-check bench accuracy robustness
 
 install: .venv/installed
 
@@ -33,7 +33,11 @@ lint: install
 
 pytest: install
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1 \
-		$(BIN)/pytest -q -n $(WORKERS) --dist loadgroup
+		$(BIN)/pytest -q -n $(WORKERS) --dist loadgroup -m "not examples"
+
+# Apart from `test`, which they would lengthen by a minute. Each page has a folder of its own.
+manual-check: install
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 -m examples tests/test_manual.py
 
 install-check: install
 	$(BIN)/python benchmarks/install.py

@@ -151,6 +151,7 @@ def test_an_example_with_an_address_is_never_run(source, monkeypatch):
     run_python(None, f"learn({source!r})", {})
 
 
+@pytest.mark.examples
 @each_page
 def test_the_commands_and_examples_run(page, props):
     # What an example may take from the text around it.

@@ -32,7 +32,7 @@ jobs:
           sudo apt-get install -y -q mosquitto
           micromamba create --yes --prefix "$PWD/.tools" --channel conda-forge mediamtx seaweedfs
           echo "$PWD/.tools/bin" >> "$GITHUB_PATH"
-      - run: make test range-check
+      - run: make test manual-check range-check
 
   others:
     name: ${{ matrix.os }} (untested)

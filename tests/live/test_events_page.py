@@ -92,6 +92,7 @@ def test_it_opens_on_a_grid_whose_filters_the_keys_follow_and_the_address_keeps(
     assert len({card(page, site, n).bounding_box()["y"] for n in range(4)}) == 1
     page.get_by_label("Reason").select_option(FAST)
     expect(page.locator("article")).to_have_count(3)
+    page.wait_for_load_state()
     page.get_by_label("Kind").select_option("person")
     expect(page.locator("article")).to_have_count(2)
     page.reload()

@@ -95,6 +95,10 @@ function followChoices() {
     if (target === day && typing) byId("show").hidden = false;
     else submit();
   });
+  // On a slow network, a box can be changed before this script has come.
+  const chosen = [...form.querySelectorAll("option:checked")];
+  const early = chosen.some((option) => option.index && !option.defaultSelected);
+  if (early && performance.getEntriesByType("navigation")[0]?.type === "navigate") submit();
   // Going back brings the boxes as they were left, with the list as it was before.
   addEventListener("pageshow", () => form.reset());
 }
