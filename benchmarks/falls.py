@@ -40,9 +40,9 @@ def judge(model, clip, hold_s, live):
     video = new_folder("falls") / f"{clip.name}.mp4"
     video.parent.mkdir(parents=True)
     write_video(video, chain(fall, held(fall[-1], hold_s * rate), up), rate)
-    events = model.scan(video).events
+    events = model.scan(video, detector="none").events
     if live:
-        monitor = model.monitor()
+        monitor = model.monitor(detector="none")
         for frame in Reader(clips_in(video)[0], geometry):
             monitor.push(frame)
         monitor.finish()
