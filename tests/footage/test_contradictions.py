@@ -10,11 +10,12 @@ from archives import LOSSLESS, model_in, pictures
 from videos import THERMAL, number_of, numbered, packet_places, write_thermal, write_video
 
 import oddframe
+from oddframe.detection.view import Steadier, View
 from oddframe.export.packets import open_piece
 from oddframe.export.passage import FileSpan
 from oddframe.footage.clips import Clip, find_clips
 from oddframe.footage.decoding.source import Probe
-from oddframe.footage.frame import Geometry
+from oddframe.footage.frame import Frame, Geometry
 from oddframe.footage.reader import Reader
 from oddframe.footage.recorders import layouts, naming
 from oddframe.footage.recorders.recordings import join
@@ -149,6 +150,14 @@ def test_a_rescan_keeps_each_event_once_when_names_are_understood_better(
     assert [event.id for event in after.events] == [event.id for event in before.events]
     assert [event.camera for event in after.events] == [c.camera for c in after.clips]
     assert [*map(into_the_hour, after.events)] == pytest.approx([4, 4961], abs=1)
+
+
+def test_a_crowd_in_the_first_frames_is_no_glitch():
+    texture = np.random.default_rng(0).integers(0, 255, (48, 64, 3), np.uint8)
+    view = View(np.zeros((1, 48, 64), np.float32), np.ones((48, 64), bool))
+    steadier = Steadier(Geometry(64, 48, 10), view, steady=True)
+    frames = [Frame(np.roll(texture, 3 * n, axis=1), n, n / 10) for n in range(5)]
+    assert all(steadier.push(frame) for frame in frames)
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,7 @@ class Steadier:
             change = cv2.absdiff(frame.grey, before)
             flicker = cv2.mean(change)[0]
             changed = int(np.count_nonzero(cv2.blur(change, (3, 3)) > int(6 + 3 * min(flicker, 1))))
-        if self._steady and self._may_be_a_glitch(frame, changed):
+        if self._steady and before is not None and self._may_be_a_glitch(frame, changed):
             # If it is a covered lens, its notice begins with this frame.
             seen = texture(thumbnail(frame.grey, self._geometry)) * self._clear
             self._before = before
@@ -145,8 +145,9 @@ class Steadier:
     def _may_be_a_glitch(self, frame: Frame, changed: int) -> bool:
         """A sudden change to much of the picture counts once it has lasted."""
         changes = self._changes
-        if frame.after_break:
+        if frame.after_break:  # Nothing is known yet of how much this scene changes.
             changes.clear()
+            return False
         if (
             changed > GLITCH_SHARE * frame.grey.size
             and changes
@@ -154,7 +155,7 @@ class Steadier:
             and changed > GLITCH_TIMES * max(pixels for _, pixels in changes)
         ):
             return True
-        changes.append((frame.seconds, changed if changes else 0))
+        changes.append((frame.seconds, changed))
         while changes[0][0] < frame.seconds - 1 and len(changes) > 1:
             changes.popleft()
         return False
