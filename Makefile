@@ -33,7 +33,7 @@ lint: install
 
 pytest: install
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1 \
-		$(BIN)/pytest -q -n $(WORKERS) --dist loadgroup -m "not examples"
+		$(BIN)/pytest -q -n $(WORKERS) --dist loadgroup --no-loadscope-reorder -m "not examples"
 
 # Apart from `test`, which they would lengthen by a minute. Each page has a folder of its own.
 manual-check: install

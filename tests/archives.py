@@ -4,6 +4,7 @@ import os
 from datetime import UTC, datetime, timedelta
 from functools import cache
 
+from once import learned_once
 from videos import write_video
 
 import oddframe
@@ -19,14 +20,15 @@ def pictures(seconds, *runners_at, fps=10, crowd=2):
     return list(render(seconds, seed=1, size=SIZE, fps=fps, crowd=crowd, incidents=incidents))
 
 
-@cache
-def small_model(folder):
-    normal = write_video(folder / "normal.mp4", render(40, size=SIZE), options=LOSSLESS)
-    return oddframe.learn(normal, preset="sustained-speed")
+def write_normal(folder):
+    return write_video(folder / "normal.mp4", render(40, size=SIZE), options=LOSSLESS)
 
 
 def model_in(tmp_path_factory):
-    return small_model(tmp_path_factory.getbasetemp())
+    def learn(folder):
+        return oddframe.learn(write_normal(folder), preset="sustained-speed")
+
+    return learned_once(tmp_path_factory, "small", learn)
 
 
 # Cutting and coding again then changes no picture.

@@ -1,26 +1,85 @@
 import gc
 import itertools
 import os
+import shutil
+from functools import partial
 
+import jinja2
 import pytest
+from once import learned_once
 from stand_in_weights import write_weights
 
 import oddframe
 from oddframe.demo.scene import render
+from oddframe.live.store import database
+from oddframe.report import pictures, reel, templates
 from oddframe.report.video import write_video
+
+# Begun first, so that no worker is still busy with one when the others have finished.
+LONGEST = ["walkway", "test_cluster", "test_folder", "test_service", "test_manager", "test_keeping"]
+PATIENCE_MS = 90_000
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Tests that share a costly fixture go to one worker, so that it is made once."""
-    for item in items:
-        group = "walkway" if "walkway_model" in item.fixturenames else item.path.stem
+    groups = {i: "walkway" if "walkway_model" in i.fixturenames else i.path.stem for i in items}
+    for item, group in groups.items():
         item.add_marker(pytest.mark.xdist_group(group))
+    items.sort(key=lambda item: [*LONGEST, groups[item]].index(groups[item]))
 
 
 def pytest_collection_finish():
     """Or each collection of garbage would go through all of PyTorch, Ray and the tests again."""
     gc.freeze()
+    gc.set_threshold(20_000)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def small_reserve():
+    """Or each new store would write megabytes."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(database, "RESERVE_BYTES", 2**10)
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cheap_reports(request, tmp_path_factory):
+    """Templates are compiled once, and only the report's own tests get media of the true size."""
+    compiled = jinja2.FileSystemBytecodeCache(tmp_path_factory.getbasetemp())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            templates, "Environment", partial(jinja2.Environment, bytecode_cache=compiled)
+        )
+        if request.path.parent.name != "report":
+            patch.setattr(pictures, "_LARGEST", (192, 112))
+            patch.setattr(reel, "SIZE", (64, 84))
+        yield
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the whole session, since Playwright keeps an event loop running in this thread."""
+    from playwright.sync_api import expect, sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not on the PATH; install it from Debian")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(scope="module")
+def new_tab(browser):
+    """Opens a page that shares no cookies with another, and accepts every dialog."""
+
+    def opened(**options):
+        context = browser.new_context(**options)
+        context.set_default_timeout(PATIENCE_MS)
+        context.on("dialog", lambda dialog: dialog.accept())
+        return context.new_page()
+
+    return opened
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -61,9 +120,13 @@ def model_folder(walkway_model, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def light_model(film):
+def light_model(film, tmp_path_factory):
     """A model of the walkway that knows only speed, for tests of what surrounds the detector."""
-    return oddframe.learn(film(render(60)), preset="sustained-speed")
+    return learned_once(
+        tmp_path_factory,
+        "light",
+        lambda _: oddframe.learn(film(render(60)), preset="sustained-speed"),
+    )
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,8 @@
 """A small walkway with a model that has tracks, and scenes in which something stays."""
 
-from functools import cache
-
 import numpy as np
 from archives import LOSSLESS
+from once import learned_once
 from stand_in_detector import COLOURS
 from videos import write_video
 
@@ -29,13 +28,11 @@ def learned(folder, pictures, preset=PRESET):
     return oddframe.learn(normal, preset=preset)
 
 
-@cache
-def _model(folder, lasting):
-    return learned(folder, scene(60, crowd=2, seed=0), WITH_LASTING if lasting else PRESET)
-
-
 def model_in(tmp_path_factory, lasting=False):
-    return _model(tmp_path_factory.getbasetemp(), lasting)
+    preset = WITH_LASTING if lasting else PRESET
+    return learned_once(
+        tmp_path_factory, preset.name, lambda to: learned(to, scene(60, crowd=2, seed=0), preset)
+    )
 
 
 def each_reading(model, pictures):

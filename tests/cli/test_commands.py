@@ -1,4 +1,4 @@
-"""The commands as a user runs them, each in a process of its own."""
+"""The commands as a user runs them, most in a process of their own."""
 
 import csv
 import json
@@ -9,6 +9,7 @@ import sys
 import pytest
 from videos import write_frames
 
+from oddframe.cli.main import main
 from oddframe.demo.scene import Incident, render
 
 # Reports what was imported, and whether telemetry was off by the time ONNX Runtime loaded.
@@ -122,11 +123,15 @@ def test_footage_that_is_partly_unreadable_exits_with_3(today, model_folder, tmp
         ("learn {today} --model {tmp}/out --ignore 1,2,3", 2, "four fractions"),
     ],
 )
-def test_a_mistake_gets_one_sentence(today, model_folder, tmp_path, command, status, cause):
-    done = run(
-        *(word.format(tmp=tmp_path, model=model_folder, today=today) for word in command.split())
-    )
-    assert (done.returncode, done.stdout) == (status, "")
-    assert len(done.stderr.splitlines()) == 1
-    assert cause in done.stderr
+def test_a_mistake_gets_one_sentence(
+    today, light_folder, tmp_path, monkeypatch, capsys, command, status, cause
+):
+    words = [word.format(tmp=tmp_path, model=light_folder, today=today) for word in command.split()]
+    monkeypatch.setattr(sys, "argv", ["oddframe", *words])
+    with pytest.raises(SystemExit) as ended:
+        main()
+    said = capsys.readouterr()
+    assert (ended.value.code, said.out) == (status, "")
+    assert len(said.err.splitlines()) == 1
+    assert cause in said.err
     assert not (tmp_path / "out").exists()

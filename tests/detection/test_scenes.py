@@ -1,5 +1,6 @@
 """What real cameras go through. The model has seen none of it, unless a test says so."""
 
+from functools import cache
 from unittest.mock import Mock
 
 import cv2
@@ -23,6 +24,16 @@ PASSING = sorted(set(EFFECTS) - {"tree in wind"})
 SMALL = (192, 108)
 
 
+@cache
+def filmed(seconds, *incidents):
+    return list(render(seconds, seed=2, incidents=incidents))
+
+
+def scene(seconds, *incidents):
+    """Rendered once, and copied, since an effect may draw on it."""
+    return [picture.copy() for picture in filmed(seconds, *incidents)]
+
+
 def starts(scan):
     return [event.start for event in scan.events]
 
@@ -39,14 +50,14 @@ def quick():
 
 @pytest.mark.parametrize("effect", PASSING)
 def test_weather_and_light_are_no_event_and_hide_no_runner(walkway_model, film, effect):
-    pictures = EFFECTS[effect](render(12, seed=2, incidents=[RUNNER]), 10, 0)
+    pictures = EFFECTS[effect](scene(12, RUNNER), 10, 0)
     scan = walkway_model.scan(film(pictures))
     assert starts(scan) == [pytest.approx(9, abs=1)]
     assert set(kinds(scan)) <= {"lighting"}
 
 
 def test_a_camera_that_was_nudged_is_still_watched(walkway_model, film):
-    pictures = list(render(12, seed=2, incidents=[RUNNER]))
+    pictures = scene(12, RUNNER)
     size = pictures[0].shape[1::-1]
     nudge = cv2.getRotationMatrix2D((0.2 * size[0], size[1]), 1.5, 1.03)
     nudged = (cv2.warpAffine(p, nudge, size, borderMode=cv2.BORDER_REFLECT) for p in pictures)
@@ -161,18 +172,18 @@ def test_repeated_frames_do_not_shrink_what_is_learned(film, quick):
     [("covered", "covered"), ("blurred", "blurred"), ("turned", "moved"), ("frozen", "frozen")],
 )
 def test_trouble_with_the_camera_is_one_notice_and_no_event(walkway_model, film, fault, kind):
-    scan = walkway_model.scan(film(FAULTS[fault](render(17, seed=2), 10, 4)))
+    scan = walkway_model.scan(film(FAULTS[fault](scene(17), 10, 4)))
     assert [(n.kind, n.start) for n in scan.notices] == [(kind, pytest.approx(4, abs=1.5))]
     assert scan.events == []
 
 
 def test_another_camera_is_named_as_such(walkway_model, film):
-    scan = walkway_model.scan(film(np.ascontiguousarray(p[::-1, ::-1]) for p in render(8, seed=2)))
+    scan = walkway_model.scan(film(np.ascontiguousarray(p[::-1, ::-1]) for p in scene(17)[:80]))
     assert kinds(scan) == ["other camera"]
 
 
 def test_a_scene_cut_is_no_event(walkway_model, film):
-    assert walkway_model.scan(film([*render(6, seed=2), *render(6, seed=3)])).events == []
+    assert walkway_model.scan(film([*scene(17)[:60], *render(6, seed=3)])).events == []
 
 
 def test_a_person_who_fills_the_picture_is_an_event_and_no_change_of_light(walkway_model, film):

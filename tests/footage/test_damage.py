@@ -1,5 +1,6 @@
 """Bad footage gives the frames that are sound, and a problem for what is lost."""
 
+import cv2
 import numpy as np
 import pytest
 from videos import (
@@ -157,6 +158,11 @@ def all_damaged(path):
         overwrite(path, offset, b"\xff" * size)
 
 
+def huge_picture(path):
+    path.mkdir()
+    (path / "1.jpg").write_bytes(cv2.imencode(".jpg", np.zeros((8400, 8400), np.uint8))[1])
+
+
 def playlist(text):
     def write(path):
         write_video(path.with_name("other.ts"), PICTURES[:5])
@@ -178,7 +184,7 @@ def playlist(text):
         (lambda path: path.write_text("Dear reader," * 99), "not in a known video format"),
         (lambda path: None, "is gone"),
         (lambda path: write_video(path, [np.zeros((16, 8200), np.uint8)]), "8200 x 16, over"),
-        (lambda path: write_frames(path, [np.zeros((8400, 8400), np.uint8)], "{}.jpg"), "over"),
+        (huge_picture, "over"),
         (lambda path: (write_frames(path, PICTURES[:1]) / "1.png").write_text("?"), "No picture"),
     ],
 )

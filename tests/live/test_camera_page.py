@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import pytest
 from followed import FPS, scene
-from live_parts import LOOPBACK, config_in, free_port, program, until
-from playwright.sync_api import expect, sync_playwright
+from live_parts import LOOPBACK, config_in, free_port, until
+from playwright.sync_api import expect
 from receivers import Receiver, station
 
 from oddframe.live.cameras import camera
@@ -15,21 +15,12 @@ from oddframe.live.service import Service, _Pages
 from oddframe.live.upkeep.manager import ModelManager
 from oddframe.live.web import create_app
 
-CHROMIUM = program("chromium") or program("chromium-browser")
-PATIENCE_MS = 60_000
 LEFT, RIGHT = (0.0, 0.0, 0.25, 0.25), (0.75, 0.75, 0.25, 0.25)
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
 
 
 @pytest.fixture(scope="module")
-def tab():
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page(has_touch=True)
-        page.set_default_timeout(PATIENCE_MS)
-        page.on("dialog", lambda dialog: dialog.accept())
-        yield page
+def tab(new_tab):
+    return new_tab(has_touch=True)
 
 
 @pytest.fixture

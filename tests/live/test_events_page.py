@@ -4,8 +4,8 @@ import socket
 import time
 
 import pytest
-from live_parts import LOOPBACK, program, until
-from playwright.sync_api import expect, sync_playwright
+from live_parts import LOOPBACK, until
+from playwright.sync_api import expect
 from receivers import PICTURE, station
 from videos import numbered, write_video
 
@@ -13,22 +13,14 @@ from oddframe.live.service import _Pages
 from oddframe.live.store import TimedBox
 from oddframe.live.web import create_app
 
-CHROMIUM = program("chromium") or program("chromium-browser")
-PATIENCE_MS = 60_000
 FAST, LEFT = "faster than usual here", "something left behind or moved"
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
 
 
 @pytest.fixture(scope="module")
-def tab():
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page(has_touch=True)
-        page.set_default_timeout(PATIENCE_MS)
-        page.clock.install()  # It runs on, and a test can skip a wait.
-        page.on("dialog", lambda dialog: dialog.accept())
-        yield page
+def tab(new_tab):
+    page = new_tab(has_touch=True)
+    page.clock.install()  # It runs on, and a test can skip a wait.
+    return page
 
 
 @pytest.fixture(scope="module")

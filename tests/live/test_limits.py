@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from oddframe.live.store import Store, TimedBox, database, limits
+from oddframe.live.store import Store, TimedBox, limits
 
 FAST, LEFT = "faster than usual here", "something left behind or moved"
 
@@ -29,7 +29,6 @@ class Camera:
 @pytest.fixture(params=[False, True], ids=["cool-down", "first day"])
 def camera(request, tmp_path, monkeypatch):
     """It has just alerted an event of 1.05."""
-    monkeypatch.setattr(database, "RESERVE_BYTES", 2**10)
     monkeypatch.setattr(limits, "FREE_WHILE_LEARNING", 1)
     with Store(tmp_path, ["hook"], cooldown_s=0 if request.param else 3600) as store:
         made = Camera(store, request.param)

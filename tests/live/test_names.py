@@ -21,15 +21,14 @@ from oddframe.live.cameras.status import CameraStatus
 from oddframe.live.cameras.watcher import Watcher
 from oddframe.live.config import read_config
 from oddframe.live.service import Service
-from oddframe.live.store import CameraSettings, Store, database
+from oddframe.live.store import CameraSettings, Store
 from oddframe.naming.namer import Naming
 
 FAST = "faster than usual here"
 
 
 @pytest.fixture
-def store(tmp_path, monkeypatch):
-    monkeypatch.setattr(database, "RESERVE_BYTES", 2**10)
+def store(tmp_path):
     with Store(tmp_path / "store", ["webhook"], cooldown_s=3600) as opened:
         yield opened
 

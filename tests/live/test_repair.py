@@ -12,18 +12,13 @@ from fastapi.testclient import TestClient
 from live_parts import config_in
 
 from oddframe.live.config import Retention
-from oddframe.live.store import Store, StoreError, TimedBox, database
+from oddframe.live.store import Store, StoreError, TimedBox
 from oddframe.live.store.housekeeping import Housekeeping
 from oddframe.live.store.write_queue import WriteQueue
 from oddframe.live.web import create_app
 
 PAGE = 4096
 START = time.time() - 1000
-
-
-@pytest.fixture(autouse=True)
-def small_reserve(monkeypatch):
-    monkeypatch.setattr(database, "RESERVE_BYTES", 2**10)
 
 
 def add(store, number, boxes=10):
@@ -42,17 +37,15 @@ def everything(store):
 def filled(tmp_path_factory):
     """A store of 40 events whose backup knows the first five, and those events."""
     folder = tmp_path_factory.mktemp("filled")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(database, "RESERVE_BYTES", 2**10)
-        with Store(folder, ["hook"]) as store:
-            ids = [add(store, number) for number in range(5)]
-            store.database.back_up()
-            shutil.copy(folder / "backup.db", folder / "stale.db")
-            ids += [add(store, number, 500 if number == 20 else 10) for number in range(5, 40)]
-            store.mark(ids[0], "normal")
-            store.change_settings("drive", sensitivity=1.5)
-            store.add_scores("drive", START + np.arange(3.0), np.ones(3))
-            return folder, everything(store)
+    with Store(folder, ["hook"]) as store:
+        ids = [add(store, number) for number in range(5)]
+        store.database.back_up()
+        shutil.copy(folder / "backup.db", folder / "stale.db")
+        ids += [add(store, number, 500 if number == 20 else 10) for number in range(5, 40)]
+        store.mark(ids[0], "normal")
+        store.change_settings("drive", sensitivity=1.5)
+        store.add_scores("drive", START + np.arange(3.0), np.ones(3))
+        return folder, everything(store)
 
 
 @pytest.fixture

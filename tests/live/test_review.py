@@ -7,30 +7,19 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from live_parts import LOOPBACK, config_in, program, until
-from playwright.sync_api import expect, sync_playwright
+from live_parts import LOOPBACK, config_in, until
+from playwright.sync_api import expect
 from receivers import Station
 
 from oddframe.demo.scene import Incident, render
 from oddframe.live.cameras import camera
 from oddframe.live.service import Service
 
-CHROMIUM = program("chromium") or program("chromium-browser")
 PASSWORD = "let me in"
-PATIENCE_MS = 90_000
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
 
 
 @pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture(scope="module")
-def service(browser, film, light_folder, tmp_path_factory):
+def service(film, light_folder, tmp_path_factory):
     source = film(render(4, seed=3, incidents=[Incident("runner", 1, 2.5)]))
     model = shutil.copytree(light_folder, tmp_path_factory.mktemp("marked") / "model")
     cameras = {"drive": {"source": source, "model": model}}
@@ -42,13 +31,9 @@ def service(browser, film, light_folder, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def phone(browser, service):
+def phone(new_tab, service):
     """Signed in. It has a keyboard and a mouse too."""
-    context = browser.new_context(
-        base_url=service.url, viewport={"width": 340, "height": 640}, has_touch=True
-    )
-    context.set_default_timeout(PATIENCE_MS)
-    page = context.new_page()
+    page = new_tab(base_url=service.url, viewport={"width": 340, "height": 640}, has_touch=True)
     page.goto("/events")
     page.get_by_label("Password").fill(PASSWORD)
     page.keyboard.press("Enter")

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 from followed import FPS, scene
-from live_parts import LOOPBACK, program
-from playwright.sync_api import expect, sync_playwright
+from live_parts import LOOPBACK
+from playwright.sync_api import expect
 from receivers import PICTURE, station
 
 from oddframe.demo.scene import Incident
@@ -26,7 +26,6 @@ from oddframe.live.web import create_app
 from oddframe.predictors.imaging import from_jpeg
 from oddframe.predictors.photos import APPEARANCE_BYTES
 
-CHROMIUM = program("chromium") or program("chromium-browser")
 PASSWORD = "let me in"
 BAG = Incident("bag", 10, 45)
 X, Y, WIDTH, HEIGHT = np.divide(BAG.box(30, (1000, 1000)), 1000) + np.array([-1, -1, 2, 2]) * 0.04
@@ -152,23 +151,19 @@ def test_a_damaged_file_of_pictures_costs_no_track(tmp_path, caplog):
         assert "cannot be kept" in caplog.text
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
-def test_an_area_is_drawn_and_searched_in_a_browser(site, client):
+def test_an_area_is_drawn_and_searched_in_a_browser(site, client, new_tab):
     listener, faults = socket.create_server((LOOPBACK, 0)), []
     url, pages = f"http://{LOOPBACK}:{listener.getsockname()[1]}", _Pages(site.app, listener)
     pages.start()
     try:
-        with sync_playwright() as playwright:
-            page = playwright.chromium.launch(executable_path=CHROMIUM).new_page(base_url=url)
-            page.set_default_timeout(90_000)
-            expect.set_options(timeout=90_000)
-            page.goto("/search")
-            page.get_by_label("Password").fill(PASSWORD)
-            page.keyboard.press("Enter")
-            expect(page.locator("h1")).to_have_text("Search")
-            page.on("console", lambda said: said.type == "error" and faults.append(said.text))
-            page.on("pageerror", lambda error: faults.append(error))
-            search_in(page, len(client.get("/api/tracks", params={"area": AREA}).json()))
+        page = new_tab(base_url=url)
+        page.goto("/search")
+        page.get_by_label("Password").fill(PASSWORD)
+        page.keyboard.press("Enter")
+        expect(page.locator("h1")).to_have_text("Search")
+        page.on("console", lambda said: said.type == "error" and faults.append(said.text))
+        page.on("pageerror", lambda error: faults.append(error))
+        search_in(page, len(client.get("/api/tracks", params={"area": AREA}).json()))
     finally:
         pages.stop()
     assert faults == []

@@ -12,6 +12,7 @@ from live_parts import until
 from oddframe.live.config import Retention
 from oddframe.live.store import Store, StoreError, TimedBox, database, schema
 from oddframe.live.store import write_queue as write_queue_module
+from oddframe.live.store.database import RESERVE_BYTES
 from oddframe.live.store.housekeeping import Housekeeping
 from oddframe.live.store.retention import DAY_S, remove_strays, tidy
 from oddframe.live.store.write_queue import WriteQueue
@@ -20,9 +21,9 @@ ROOMY = Retention(free_gigabytes=0)
 
 
 @pytest.fixture(autouse=True)
-def small_reserve(monkeypatch, request):
-    if "full_disk" not in request.node.name:
-        monkeypatch.setattr(database, "RESERVE_BYTES", 2**10)
+def true_reserve(monkeypatch, request):
+    if "full_disk" in request.node.name:
+        monkeypatch.setattr(database, "RESERVE_BYTES", RESERVE_BYTES)
 
 
 @pytest.fixture

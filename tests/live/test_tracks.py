@@ -16,15 +16,14 @@ from oddframe.live.alerts.messages import message_of
 from oddframe.live.cameras.status import CameraStatus
 from oddframe.live.cameras.watcher import Watcher
 from oddframe.live.config import Config, Retention
-from oddframe.live.store import Store, StoredTrack, database, limits
+from oddframe.live.store import Store, StoredTrack, limits
 from oddframe.live.store.retention import tidy
 
 FAST = "faster than usual here"
 
 
 @pytest.fixture
-def store(tmp_path, monkeypatch):
-    monkeypatch.setattr(database, "RESERVE_BYTES", 2**10)
+def store(tmp_path):
     with Store(tmp_path, ["hook"], cooldown_s=3600) as opened:
         yield opened
 

@@ -1,14 +1,13 @@
 import os
 import re
 import shlex
-import shutil
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from reported import event, explain, filmed, id_of, listed, spanning, timed
 
 import oddframe
@@ -18,12 +17,9 @@ from oddframe.footage.coverage import Problem
 from oddframe.report.page import write_report
 from oddframe.results.scan import Scan
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 ODD = """"><script>document.title='run'</script><img src=x> 'a' 100%25 #1 {{ 7*7 }} &amp;"""
 BERLIN = ZoneInfo("Europe/Berlin")
 MORNING = datetime(2026, 10, 24, 9, tzinfo=BERLIN)
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
 
 
 @pytest.fixture(scope="module")
@@ -44,10 +40,8 @@ def address(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def tab():
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM).new_page()
+def tab(new_tab):
+    return new_tab()
 
 
 @pytest.fixture

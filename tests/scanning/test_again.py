@@ -10,7 +10,7 @@ from itertools import islice
 import av
 import numpy as np
 import pytest
-from archives import NOON, after_noon, frigate_path, model_in, pictures, record
+from archives import NOON, after_noon, frigate_path, model_in, pictures, record, write_normal
 from videos import write_video
 
 import oddframe
@@ -261,7 +261,7 @@ def test_an_earlier_model_s_results_are_marked_and_teach_nothing(
     with pytest.raises(TableError, match="labels"):
         other.teach(stored, tmp_path / "labels.csv")
 
-    normal = tmp_path_factory.getbasetemp() / "normal.mp4"
+    normal = write_normal(tmp_path_factory.mktemp("normal"))
     oddframe.learn(normal, preset="amount-of-motion").scan(tree, tmp_path / "out")
     assert starts(read_scan(tmp_path / "out")) == [4]
 

@@ -8,7 +8,7 @@ from datetime import timedelta
 import av
 import numpy as np
 import pytest
-from archives import LOSSLESS, NOON, after_noon, model_in, pictures, record
+from archives import LOSSLESS, NOON, after_noon, model_in, pictures, record, write_normal
 from typer.testing import CliRunner
 from videos import write_video
 
@@ -17,18 +17,12 @@ from oddframe.api import Cameras
 from oddframe.cli.main import app
 from oddframe.errors import FolderError, UsageError
 from oddframe.progress import Progress
-from oddframe.report import pictures as stills
 from oddframe.report.media import stored_media
 from oddframe.report.wording import headline
 from oddframe.results.folder import read_scan
 
 RUNNER, LATE_RUNNER, CALM = pictures(14, 4)[:90], pictures(14, 5)[:90], pictures(14)[:90]
 HOUR = 3600
-
-
-@pytest.fixture(autouse=True)
-def small_media(monkeypatch):
-    monkeypatch.setattr(stills, "_LARGEST", (128, 72))
 
 
 @pytest.fixture
@@ -145,12 +139,12 @@ def test_a_file_that_has_grown_is_not_other_footage_and_one_cut_short_loses_noth
 
 
 @pytest.mark.parametrize("change", ["no media", "settings", "model", "find"])
-def test_what_footage_gave_stays_when_it_is_gone(model, tmp_path, tmp_path_factory, out, change):
+def test_what_footage_gave_stays_when_it_is_gone(model, tmp_path, out, change):
     model.scan(old := film(tmp_path / "old/clip.mp4", RUNNER), out)
     before, new = held(out), film(tmp_path / "new/clip.mp4", CALM)
     old.unlink()
     if change == "model":
-        normal = tmp_path_factory.getbasetemp() / "normal.mp4"
+        normal = write_normal(tmp_path)
         oddframe.learn(normal, preset="amount-of-motion").scan(new, out)
     elif change == "find":
         oddframe.find(new, out, top=1, media=False)

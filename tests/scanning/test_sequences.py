@@ -16,7 +16,6 @@ from videos import write_video
 from oddframe.api import Cameras
 from oddframe.errors import FootageError, UsageError
 from oddframe.folders import is_empty, settle
-from oddframe.report import pictures as stills
 from oddframe.report.media import stored_media
 from oddframe.results.folder import read_scan
 
@@ -123,9 +122,7 @@ def test_no_event_or_clip_is_lost_and_no_id_changes_its_meaning(footage, tmp_pat
     site = Site(tmp_path_factory.mktemp("site"), footage, model_in(tmp_path_factory))
     meanings, with_media, frames = {}, set(), 0
     for step, *arguments in taken:
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(stills, "_LARGEST", (128, 72))
-            getattr(site, step)(*arguments)
+        getattr(site, step)(*arguments)
         settle(site.out)
         if not meanings and is_empty(site.out):
             continue

@@ -60,7 +60,8 @@ class Pen:
         return self.origin[0] + x * self.scale[0], self.origin[1] + y * self.scale[1]
 
     def _fixed(self, points: tuple[Point, ...]) -> Array:
-        return (np.array([self._place(point) for point in points]) * 2**_SHIFT).astype(np.int32)
+        placed = map(self._place, points)
+        return np.array([(int(x * 2**_SHIFT), int(y * 2**_SHIFT)) for x, y in placed], np.int32)
 
 
 class Figure(Protocol):
@@ -87,13 +88,14 @@ def paint(picture: Picture, figure: Figure, pose: Pose) -> None:
         return
     fine = min(12, math.ceil(160 / tall))
     patch = picture[top:bottom, left:right]
-    canvas = cv2.resize(patch, None, fx=fine, fy=fine, interpolation=cv2.INTER_NEAREST)
+    canvas = cv2.resize(patch, None, fx=fine, fy=1, interpolation=cv2.INTER_NEAREST).repeat(fine, 0)
     origin = (x - left) * fine, (y - top) * fine
     scale = pose.facing * wide * fine, -tall * fine
     shaded = canvas.copy()
     Pen(shaded, origin, scale).oval(
         (20, 20, 36), (0.06 * pose.facing, 0), figure.reach + 0.04, 0.05
     )
-    cv2.addWeighted(canvas, 0.75, shaded, 0.25, 0, dst=canvas)
+    ground = np.s_[min(max(0, int(origin[1] - 0.06 * tall * fine) - 2), len(canvas) - 1) :]
+    cv2.addWeighted(canvas[ground], 0.75, shaded[ground], 0.25, 0, dst=canvas[ground])
     figure.draw(Pen(canvas, origin, scale), pose)
     patch[:] = cv2.resize(canvas, patch.shape[1::-1], interpolation=cv2.INTER_AREA)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 import tzlocal
@@ -50,7 +51,7 @@ def parse_zone(text: str | tzinfo | None) -> tzinfo:
     if match := re.fullmatch(r"(?:utc|gmt)?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?", name):
         offset = timedelta(hours=int(match[2]), minutes=int(match[3] or 0))
         return timezone(-offset if match[1] == "-" else offset)
-    known = {key.casefold(): key for key in available_timezones()}
+    known = _zone_names()
     if name in known and name not in _MISLEADING_ZONES:
         return ZoneInfo(known[name])
     near = sorted(key for folded, key in known.items() if folded.endswith(f"/{name}"))
@@ -58,6 +59,12 @@ def parse_zone(text: str | tzinfo | None) -> tzinfo:
         f"{text!r} does not name a time zone; give a region and city, "
         f"such as {near[0] if near else 'Europe/Berlin or America/New_York'}."
     )
+
+
+@cache
+def _zone_names() -> dict[str, str]:
+    """Listing them opens every zone's file."""
+    return {key.casefold(): key for key in available_timezones()}
 
 
 def parse_length(text: str, option: str) -> timedelta:
