@@ -1,6 +1,7 @@
-"""Names for the arrays that pass between the parts, and runs of set flags."""
+"""Names for the arrays that pass between the parts, and small helpers for them."""
 
-from collections.abc import Iterator
+import operator
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,3 +26,8 @@ def joined_runs(seconds: Array, flags: Flags, gap_s: float) -> Iterator[tuple[in
     apart = seconds[found[1:, 0]] - seconds[found[:-1, 1]] > gap_s
     for group in np.split(found, np.flatnonzero(apart) + 1) if len(found) else []:
         yield int(group[0, 0]), int(group[-1, 1])
+
+
+def same_objects(these: Sequence[object], those: Sequence[object]) -> bool:
+    """A still frame shares its arrays with the frame before, so identity is enough."""
+    return len(these) == len(those) and all(map(operator.is_, these, those))

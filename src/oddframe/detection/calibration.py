@@ -38,4 +38,4 @@ class Calibration:
 
 def blend(levels: Array) -> Array:
     """Close to the highest level, and somewhat more where channels agree. NaN is no evidence."""
-    return np.nansum(levels**_BLEND_POWER, axis=-1) ** (1 / _BLEND_POWER)
+    return (np.fmax(levels, 0) ** _BLEND_POWER).sum(axis=-1) ** (1 / _BLEND_POWER)

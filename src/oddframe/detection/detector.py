@@ -9,8 +9,8 @@ from oddframe.arrays import Array, Map
 from oddframe.detection.calibration import Calibration, blend
 from oddframe.detection.marks import MarkFilter
 from oddframe.detection.observer import Observer
-from oddframe.detection.readings import Reading
-from oddframe.detection.regions import strongest_regions
+from oddframe.detection.readings import Reading, Region
+from oddframe.detection.regions import WORTH_KEEPING, strongest_regions
 from oddframe.detection.smoothing import Entry, Smoother
 from oddframe.detection.suppression import AdaptiveSuppression
 from oddframe.detection.teaching import Teaching
@@ -81,13 +81,14 @@ class Detector:
             score *= teaching.factor(levels / calibration.alarm, seen.values)
         channels = dict(zip(calibration.names, (levels * factor).tolist(), strict=True))
         channel = int(np.where(values > 0, levels, 0).argmax())  # One with nothing has no place.
-        strangeness = self._locate(entry, channel, score)
-        maps = {}
-        if self._keeps_maps:
-            maps = {"strangeness": strangeness} | (
-                {} if seen.error is None else {"error": seen.error}
-            )
-        regions = strongest_regions(strangeness)
+        maps: dict[str, Map] = {}
+        regions: tuple[Region, ...] = ()
+        if self._keeps_maps or score >= WORTH_KEEPING:
+            strangeness = self._locate(entry, channel, score)
+            regions = strongest_regions(strangeness)
+            if self._keeps_maps:
+                maps = {"strangeness": strangeness}
+                maps |= {} if seen.error is None else {"error": seen.error}
         if len(regions) > 1:  # Half the runner's speed is not half as strange; it is a walker.
             shares = np.array([[region.score / score] for region in regions])
             own = calibration.levels(values * shares)[:, channel] * score / levels[channel]

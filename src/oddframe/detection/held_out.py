@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from oddframe.arrays import Array, Map
+from oddframe.arrays import Array, Map, same_objects
 from oddframe.detection.budget import BLOCK_S, LEAST_BLOCKS, BlockMaxima
 from oddframe.detection.calibration import Calibration
 from oddframe.detection.camera_state import MEASURES
-from oddframe.detection.observer import Observation, same_maps, stacked
+from oddframe.detection.observer import Observation, stacked
 from oddframe.detection.smoothing import Smoother
 from oddframe.detection.suppression import AdaptiveSuppression
 from oddframe.errors import FootageTooShort
@@ -42,7 +42,7 @@ class HeldOut:
         rows, segments, seconds, camera, psnrs = [], [], [], [], []
         for segment, observation in seen:
             given = [observation.maps.get(name) for name in names]
-            if not same_maps(given, before):
+            if not same_objects(given, before):
                 maps = stacked(given, grid[::-1])
                 maps = np.maximum(maps[:, ::2], maps[:, 1::2])
                 row = np.maximum(maps[..., ::2], maps[..., 1::2]).astype(np.float16).tobytes()

@@ -1,7 +1,6 @@
 """Running the predictors over frames, and laying their evidence on one grid."""
 
 import math
-import operator
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +12,7 @@ from oddframe.arrays import Array, Map, Picture
 from oddframe.detection.view import RECOGNISED, Steadier, View
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.predictors.base import Channel, Evidence, Predictor
-from oddframe.predictors.imaging import resized, size_within
+from oddframe.predictors.imaging import ones, resized, size_within
 from oddframe.predictors.photographer import described
 from oddframe.predictors.photos import Photo
 from oddframe.predictors.sightings import Sighting
@@ -54,7 +53,8 @@ class Observer:
         self._steadier = Steadier(geometry, view, steady)
         self._predictors = predictors
         self._size = grid_size(geometry)
-        self._watched = resized(view.watched.astype(np.float32), self._size) > 0.5
+        watched = resized(view.watched.astype(np.float32), self._size) > 0.5
+        self._watched = None if watched.all() else watched
         self._need_view = [channel.name for channel in channels if channel.needs_view]
         self._recent: deque[Observation] = deque(maxlen=4)
         self._laid: list[tuple[Evidence | None, dict[str, Map]]] = [(None, {})] * len(predictors)
@@ -111,12 +111,8 @@ class Observer:
         return observation.seconds - self._lost_since > LOST_AFTER_S
 
     def _on_grid(self, values: Map) -> Map:
-        return pooled(np.asarray(values, np.float32), self._size) * self._watched
-
-
-def same_maps(these: Sequence[Map | None], those: Sequence[Map | None]) -> bool:
-    """A still frame shares its maps with the frame before, so identity is enough."""
-    return len(these) == len(those) and all(map(operator.is_, these, those))
+        laid = pooled(np.asarray(values, np.float32), self._size)
+        return laid if self._watched is None else laid * self._watched
 
 
 def stacked(maps: Sequence[Map | None], shape: tuple[int, ...]) -> Array:
@@ -130,6 +126,6 @@ def stacked(maps: Sequence[Map | None], shape: tuple[int, ...]) -> Array:
 def pooled(values: Map, size: tuple[int, int]) -> Array:
     """Shrunk to `size`, keeping the peaks."""
     rows, columns = values.shape
-    reach = np.ones((math.ceil(rows / size[1]), math.ceil(columns / size[0])), np.uint8)
+    reach = ones(math.ceil(rows / size[1]), math.ceil(columns / size[0]))
     peaks = cv2.dilate(values, reach, anchor=(0, 0))
     return cv2.resize(peaks, size, interpolation=cv2.INTER_NEAREST)

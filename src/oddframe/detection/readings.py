@@ -92,13 +92,36 @@ class Readings:
         return np.asarray(column[self.rows_of(np.arange(frame_count))])
 
 
+class _Columns:
+    """Named values, kept row after row. One that a row lacks is NaN."""
+
+    def __init__(self) -> None:
+        self._names: list[str] = []
+        self._cells, self._rows = array("f"), 0
+
+    def add(self, given: dict[str, float]) -> None:
+        if [*given] == self._names:
+            self._cells.extend(given.values())
+        else:
+            if new := [name for name in given if name not in self._names]:
+                wider = np.pad(self._table(), [(0, 0), (0, len(new))], constant_values=np.nan)
+                self._names, self._cells = self._names + new, array("f", wider.tobytes())
+            self._cells.extend([given.get(name, math.nan) for name in self._names])
+        self._rows += 1
+
+    def by_name(self) -> dict[str, Array]:
+        return dict(zip(self._names, self._table().T.copy(), strict=True))
+
+    def _table(self) -> Array:
+        return np.asarray(self._cells).reshape(self._rows, len(self._names))
+
+
 class Collector:
     """Gathers readings into columns, at about a hundred bytes each."""
 
     def __init__(self) -> None:
         self._frames, self._seconds, self._scores = array("q"), array("d"), array("f")
-        self._channels: dict[str, array[float]] = {}
-        self._values: dict[str, array[float]] = {}
+        self._channels, self._values = _Columns(), _Columns()
         self._region_rows, self._regions = array("i"), array("f")
         self._sighting_rows, self._sightings = array("i"), array("f")
         self._detections: list[tuple[object, ...]] = []
@@ -106,11 +129,8 @@ class Collector:
 
     def add(self, reading: Reading) -> None:
         row = len(self._frames)
-        for columns, given in (self._channels, reading.channels), (self._values, reading.values):
-            for name in [name for name in given if name not in columns]:
-                columns[name] = array("f", [math.nan]) * row
-            for name, column in columns.items():
-                column.append(given.get(name, math.nan))
+        self._channels.add(reading.channels)
+        self._values.add(reading.values)
         for region in reading.regions:
             self._region_rows.append(row)
             self._regions.extend((region.x, region.y, region.width, region.height, region.score))
@@ -131,8 +151,8 @@ class Collector:
             np.asarray(self._frames),
             np.asarray(self._seconds),
             np.asarray(self._scores),
-            {name: np.asarray(column) for name, column in self._channels.items()},
-            {name: np.asarray(column) for name, column in self._values.items()},
+            self._channels.by_name(),
+            self._values.by_name(),
             _table(REGION, self._region_rows, self._regions),
             _table(SIGHTING, self._sighting_rows, self._sightings),
             np.array(self._detections, DETECTION),

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from oddframe.arrays import Array, Map
-from oddframe.detection.observer import LOOK_AHEAD_S, Observation, same_maps, stacked
+from oddframe.arrays import Array, Map, same_objects
+from oddframe.detection.observer import LOOK_AHEAD_S, Observation, stacked
 from oddframe.detection.suppression import AdaptiveSuppression
 
 # Timestamps are rounded; a frame exactly at the limit is inside it.
@@ -38,7 +38,7 @@ class Entry:
     def update(self, names: Sequence[str], offsets: Array) -> None:
         """Takes in evidence that came late."""
         given = [*map(self.observation.maps.get, names)]
-        if not same_maps(given, self._given):
+        if not same_objects(given, self._given):
             self._given = given
             self.unsuppressed = stacked(given, offsets.shape[1:]) - offsets
             self.maps = self.unsuppressed if self._gain is None else self.unsuppressed * self._gain
@@ -88,7 +88,7 @@ class Smoother:
             if self.suppression:
                 self.suppression.note(seconds, entry.unsuppressed)
             peaks = [other.peaks for other in self.window]
-            if not same_maps(peaks, self._latest[0]):  # Most frames of a day are still.
+            if not same_objects(peaks, self._latest[0]):  # Most frames of a day are still.
                 self._latest = peaks, sustained(peaks)
             yield entry, self._latest[1]
 

@@ -48,6 +48,9 @@ class AdaptiveSuppression:
         np.fmax(self._peaks[-1][1], maps, out=self._peaks[-1][1])
 
     def _gain(self) -> Array | None:
+        highest = np.array([maps.max(axis=(1, 2)) for _, maps in self._peaks])
+        if (highest > self._near_alarm[:, 0, 0]).mean(axis=0).max() < MOSTLY:
+            return None
         peaks = np.array([[_widened(channel) for channel in maps] for _, maps in self._peaks])
         persistent = (peaks > self._near_alarm).mean(axis=0) >= MOSTLY
         if not persistent.any():

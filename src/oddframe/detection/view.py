@@ -11,7 +11,7 @@ import numpy as np
 from oddframe.arrays import Array, Flags, Map, Picture
 from oddframe.detection.nudge import IN_PLACE, PLAINLY_BETTER, Nudge, enlarged, trackable, undone
 from oddframe.footage.frame import Frame, Geometry
-from oddframe.predictors.imaging import middle, resized, size_within, texture
+from oddframe.predictors.imaging import middle, ones, resized, size_within, texture
 
 SIDE = 96
 MOST_REFERENCES = 32
@@ -19,8 +19,12 @@ RECOGNISED = 0.25  # the least correlation with a learned look; another view giv
 # A stream that cuts off the view's sides keeps its horizon and its paths, and so passes for it.
 CROPS = np.linspace(0.9, 0.65, 6)  # shares of the width or the height
 LARGEST_SHAKE = 0.04  # of the longer side
+LEAST_CORNERS = 6  # to tell shake by
 SHIFT_NOISE = 0.12  # pixels of the thumbnail
 STILL, CALM = 8, 40  # changed pixels: a clock's last digit, and a hand on a mouse
+RENEWED_EVERY_S = 15  # A still picture is held no longer, so older frames have no effect.
+HELD_NOISE = 1.5  # grey levels on average; more would stand out in a picture that is held
+CORNER_CHANGE = 2  # grey levels of the thumbnail; less is no shake worth taking out
 LONGEST_REPEAT_S = 0.45
 LEAST_SWITCH = 0.3  # grey levels on average; less cannot be such a step in much of the picture
 LIGHT_STEP = 0.08  # in log brightness, from one frame to the next
@@ -70,7 +74,8 @@ def blanked(frame: Frame, watched: Flags) -> Frame:
 class Steadier:
     """Takes out shake and nudges, marks still frames and switched lights, and swallows repeats.
 
-    It swallows glitches too: a frame that is torn, wrapped or blank, though it decodes.
+    It swallows glitches too: a frame that is torn, wrapped or blank, though it decodes. While
+    nothing changes, it gives the very same picture again, so that predictors can tell by identity.
 
     With `steady` off it only measures, for methods that are to run as published.
     """
@@ -87,10 +92,13 @@ class Steadier:
         self._nudge = Nudge(view.references[0], self._best_match)
         self._before: Picture | None = None
         self._picture: Picture | None = None  # the latest, steadied
+        self._held: Picture | None = None  # that picture's grey as it came, unless it is stale
+        self._measured: Picture | None = None  # the thumbnail that `values` are of
         self._second = -1
         self._last_move = _NO_MOVE
         self._changes: deque[tuple[float, int]] = deque()  # the latest frames' times and pixels
         self._shift = np.zeros(2)
+        self.matrix: Array | None = None  # what is `undone` to steady the latest picture
         self._shifts: deque[tuple[float, Array]] = deque()
         self.values: dict[str, float] = {}  # about the latest frame, for notices
 
@@ -101,9 +109,7 @@ class Steadier:
         before, self._before = self._before, frame.grey
         flicker, changed, switched, broken = math.nan, frame.grey.size, False, frame.after_break
         if before is not None and not broken:
-            change = cv2.absdiff(frame.grey, before)
-            flicker = cv2.mean(change)[0]
-            changed = int(np.count_nonzero(cv2.blur(change, (3, 3)) > int(6 + 3 * min(flicker, 1))))
+            flicker, changed = _difference(frame.grey, before)
         if self._steady and before is not None and self._may_be_a_glitch(frame, changed):
             # If it is a covered lens, its notice begins with this frame.
             seen = texture(thumbnail(frame.grey, self._geometry)) * self._clear
@@ -111,20 +117,23 @@ class Steadier:
             self.values = self.values | {"view.switch": 0.0, "view.detail": _detail(seen)}
             return None
         still, calm = changed <= STILL, changed <= CALM
-        values = dict(self.values)
-        new_second = frame.second != self._second
-        if new_second or not calm:
+        values, second = dict(self.values), frame.second
+        due = second != self._second and not (still and self._may_be_held(frame))
+        if due or not still:
+            self._held = None
+        if due or not calm:
             small = thumbnail(frame.grey, self._geometry)
-            nudged = self._nudge.matrix is not None
-            if new_second and self._steady:
-                self._look_for_a_nudge(small, frame.seconds)
-            if nudged != (self._nudge.matrix is not None):  # The picture jumps.
-                broken = True
-                self._shifts.clear()
-            values |= self._measure(frame.grey, small, frame.seconds)
+            if due or broken or self._corners_changed(small):
+                seen, nudged = texture(small) * self._clear, self._nudge.matrix is not None
+                if due and self._steady:
+                    self._look_for_a_nudge(seen, frame.seconds)
+                if nudged != (self._nudge.matrix is not None):  # The picture jumps.
+                    broken = True
+                    self._shifts.clear()
+                values |= self._measure(frame.grey, small, seen, frame.seconds)
             if before is not None and not broken and flicker > LEAST_SWITCH:
                 switched = _light_switched(thumbnail(before, self._geometry), small)
-        self._second = frame.second
+        self._second = second
         self.values = values | {"view.flicker": flicker, "view.switch": float(switched)}
         if not self._steady:
             return frame
@@ -136,11 +145,27 @@ class Steadier:
         if changed:
             ordinary = not (broken or switched or before is None or changed > frame.grey.size / 4)
             self._last_move = (frame.seconds, changed, flicker) if ordinary else _NO_MOVE
-        if self._picture is None or new_second or not still:
-            self._picture = self._in_place(frame.picture)
+        if self._picture is None or self._held is None:
+            self._picture, self._held = self._in_place(frame.picture), frame.grey
         return replace(
             frame, picture=self._picture, after_break=broken or switched, still=still, calm=calm
         )
+
+    def _may_be_held(self, frame: Frame) -> bool:
+        """For another second. Whatever creeps adds up against the picture that is held."""
+        renewed = frame.second // RENEWED_EVERY_S != self._second // RENEWED_EVERY_S
+        if renewed or self._held is None or self._nudge.matrix is not None:
+            return False
+        noise, changed = _difference(frame.grey, self._held)
+        return changed <= STILL and noise <= HELD_NOISE
+
+    def _corners_changed(self, small: Picture) -> bool:
+        """Trouble with the camera changes the whole scene, and a passer-by only a part of it."""
+        if self._measured is None or self._corners is None or len(self._corners) < LEAST_CORNERS:
+            return True
+        change = cv2.dilate(cv2.absdiff(small, self._measured), ones(3, 3))
+        columns, rows = self._corners[:, 0].T.astype(np.intp)
+        return 4 * np.count_nonzero(change[rows, columns] > CORNER_CHANGE) > len(rows)
 
     def _may_be_a_glitch(self, frame: Frame, changed: int) -> bool:
         """A sudden change to much of the picture counts once it has lasted."""
@@ -160,15 +185,12 @@ class Steadier:
             changes.popleft()
         return False
 
-    def _look_for_a_nudge(self, small: Picture, seconds: float) -> None:
-        seen = texture(small) * self._clear
+    def _look_for_a_nudge(self, seen: Map, seconds: float) -> None:
         if (match := self._best_match(seen)) < IN_PLACE:
             match = max(match, self._best_match(_shifted_back(seen, self._displacement(seen))))
         self._nudge.look(seen, match, seconds)
 
-    @property
-    def matrix(self) -> Array | None:
-        """What is `undone` to steady the latest picture, if anything is."""
+    def _steadying(self) -> Array | None:
         if self._nudge.matrix is None:
             shifted = self._steady and self._shift.any()
             return np.column_stack([np.eye(2), self._shift]) if shifted else None
@@ -177,17 +199,20 @@ class Steadier:
         return matrix
 
     def _in_place(self, picture: Picture) -> Picture:
-        return picture if (matrix := self.matrix) is None else undone(picture, matrix)
+        return picture if self.matrix is None else undone(picture, self.matrix)
 
     def _best_match(self, seen: Map) -> float:
         return float((self._references @ _unit(seen)).max())
 
-    def _measure(self, grey: Picture, small: Picture, seconds: float) -> dict[str, float]:
-        seen = texture(small) * self._clear
+    def _measure(
+        self, grey: Picture, small: Picture, seen: Map, seconds: float
+    ) -> dict[str, float]:
+        self._measured = small
         if self._nudge.matrix is not None:
             seen = undone(seen, self._nudge.matrix)
         shift = self._settled_shift(self._displacement(seen), seconds)
         self._shift = shift * grey.shape[1] / small.shape[1]
+        self.matrix = self._steadying()
         seen = _shifted_back(seen, shift)
         fine = (
             cv2.norm(cv2.Laplacian(grey, cv2.CV_16S), cv2.NORM_L1, self._clear_in_full) / grey.size
@@ -220,7 +245,7 @@ class Steadier:
 
     def _displacement(self, seen: Map) -> Array:
         """How far the scene lies from where it was learned, if its corners agree on that."""
-        if self._corners is None or len(self._corners) < 6:
+        if self._corners is None or len(self._corners) < LEAST_CORNERS:
             return np.zeros(2)
         found = cv2.calcOpticalFlowPyrLK(
             self._reference, trackable(seen), self._corners, None,
@@ -232,6 +257,15 @@ class Steadier:
         if agreeing.mean() < 0.5 or np.abs(shift).max() > LARGEST_SHAKE * max(seen.shape):
             return np.zeros(2)
         return shift.astype(float)
+
+
+def _difference(grey: Picture, before: Picture) -> tuple[float, int]:
+    """The mean change in grey levels, and how many pixels changed by more than noise does."""
+    change = cv2.absdiff(grey, before)
+    mean, least = cv2.mean(change)[0], 6
+    if cv2.minMaxLoc(change)[1] <= least:
+        return mean, 0
+    return mean, int(np.count_nonzero(cv2.blur(change, (3, 3)) > int(least + 3 * min(mean, 1))))
 
 
 def _detail(seen: Map) -> float:

@@ -39,10 +39,15 @@ def prefetched(iterable: Iterable[T], depth: int) -> Generator[T, None, None]:
     thread = threading.Thread(target=produce, name="oddframe-prefetch", daemon=True)
     thread.start()
     try:
+        freed = 0
         while (message := ready.get()) is not None:
             if isinstance(message, BaseException):
                 raise message
-            room.put(None)
+            # Waking the thread for each item would cost more than a still frame does.
+            if (freed := freed + 1) >= depth / 2:
+                for _ in range(freed):
+                    room.put(None)
+                freed = 0
             yield message[0]
     finally:
         stopped.set()

@@ -25,6 +25,7 @@ class RecentBackground:
         self._latest: deque[tuple[int, Planes]] = deque()
         self._chosen: list[Planes] = []
         self._median: Planes | None = None
+        self._asked: tuple[int, Planes] | None = None  # where only the snapshots gave the answer
 
     def at(self, second: int, now: Planes) -> Planes:
         """The same object for as long as it does not change."""
@@ -37,7 +38,11 @@ class RecentBackground:
         latest.append((second, now))
         while latest[0][0] < second - SNAPSHOT_EVERY_S:
             latest.popleft()
-        alike = _in_the_light_of(now, snapshots) or _in_the_light_of(now, latest)
+        if self._median and self._asked == (period, now):
+            return self._median
+        alike = _in_the_light_of(now, snapshots)
+        self._asked = (period, now) if alike else None
+        alike = alike or _in_the_light_of(now, latest)
         old = [planes for taken, planes in alike if taken < period - YOUNGEST_S + SNAPSHOT_EVERY_S]
         chosen = (old if len(old) % 2 else old[:-1]) or [alike[0][1]]
         if self._median is None or chosen != self._chosen:

@@ -13,8 +13,9 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from oddframe.arrays import Array, Map, Picture
+from oddframe.arrays import Array, Map, Picture, same_objects
 from oddframe.footage.frame import Frame, Geometry
+from oddframe.predictors.background import median
 from oddframe.predictors.base import Channel, Evidence, Network, Predictor, PredictorSettings
 from oddframe.predictors.imaging import middle, resized, size_within, texture
 
@@ -81,11 +82,15 @@ class Patches:
         self.count = self.size[0] * self.size[1] // PATCH**2
         self._seconds: deque[tuple[int, Array, Picture]] = deque()
         self._second: int | None = None
+        self._latest: tuple[Picture, Array] | None = None
 
     def of(self, frame: Frame) -> Array:
-        seen = texture(resized(frame.grey, self.size))
-        tiles = seen.reshape(-1, PATCH, self.size[0] // PATCH, PATCH)
-        return tiles.swapaxes(1, 2).reshape(self.count, -1)
+        """The same array for as long as the picture is held."""
+        if self._latest is None or self._latest[0] is not frame.picture:
+            seen = texture(resized(frame.grey, self.size))
+            tiles = seen.reshape(-1, PATCH, self.size[0] // PATCH, PATCH)
+            self._latest = frame.picture, tiles.swapaxes(1, 2).reshape(self.count, -1)
+        return self._latest[1]
 
     def as_picture(self, patches: Array) -> Map:
         width, height = self.size
@@ -103,8 +108,14 @@ class Patches:
             self._seconds.popleft()
         if len(self._seconds) < 3 or frame.second - self._seconds[0][0] < SETTLE_S - 3:
             return None
-        ordered = np.sort([patches for _, patches, _ in self._seconds], axis=0)
-        return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+        recent = [patches for _, patches, _ in self._seconds]
+        centre = recent[len(recent) // 2]
+        if 2 * sum(patches is centre for patches in recent) > len(recent):
+            return centre
+        if len(recent) % 2:
+            return median(recent)
+        ordered = np.sort(recent, axis=0)
+        return (ordered[len(ordered) // 2] + ordered[len(ordered) // 2 - 1]) / 2
 
     def restless(self, strange: Map) -> bool:
         """Whether the strangest place kept changing, as a person does and a bag does not."""
@@ -145,6 +156,7 @@ class Exemplars:
         self._standing: Map | float = 0.0
         self._settled: deque[Array] = deque(maxlen=STAYS_S + 1)
         self._lasting = Evidence({})
+        self._judged: tuple[object, ...] = ()  # what that rests on, if on nothing else
         self._evidence: Evidence | None = None
 
     def push(self, frame: Frame) -> Evidence | None:
@@ -153,7 +165,10 @@ class Exemplars:
             return self._evidence
         patches = self._patches.of(frame)
         if new_second:
+            before = self._lasting
             self._lasting = self._judge_settled(frame, self._patches.settle(frame, patches))
+            if self._lasting is before and "appearance" not in self._banks:
+                return self._evidence
         maps = dict(self._lasting.maps)
         if "appearance" in self._banks:
             banks = self._banks["appearance"], self._accepted
@@ -174,6 +189,9 @@ class Exemplars:
         self._settled.append(settled)
         if "lasting" not in self._banks or len(self._settled) <= STAYS_S:
             return Evidence({})
+        grounds = settled, self._settled[0], self._snapshots[-1]
+        if self._lasting.maps and same_objects(grounds, self._judged):
+            return self._lasting
         # What was there when the recording began was not left behind during it.
         earlier = self._accepted or Bank(self._snapshots[0][1][:, None])
         banks = self._banks["lasting"], earlier
@@ -183,6 +201,7 @@ class Exemplars:
             self._strangeness(settled, banks, _LASTING_POOL) - drift - self._unrest, 0
         )
         notable = strange.max() > _CHANNELS["lasting"].floor / 2
+        self._judged = () if notable else grounds
         restless = notable and self._patches.restless(strange)
         return Evidence({"lasting": strange}, {"restless": float(restless)})
 

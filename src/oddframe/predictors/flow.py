@@ -1,6 +1,7 @@
 """Sustained motion: optical flow where the picture changes, averaged along its own path."""
 
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -38,16 +39,29 @@ class Movement:
     moving: Map | None = None  # the share of each place whose change a displacement explains
 
 
+class _Unlit:
+    """A frame over its own blur, so that a passing shadow or beam does not look like motion."""
+
+    def __init__(self, frame: Frame) -> None:
+        self._frame = frame
+
+    @cached_property
+    def grey(self) -> Picture:
+        # Lifted, or noise would rule the shadows.
+        lifted = cv2.convertScaleAbs(self._frame.grey, alpha=0.8, beta=40)
+        return cv2.divide(lifted, cv2.blur(lifted, (LIGHT, LIGHT)), scale=128)
+
+
 class Flow:
     def __init__(self, geometry: Geometry) -> None:
         self.size = size_within(geometry, POINTS_ACROSS, 2)
         columns, rows = self.size
         self._spacing = np.array([geometry.width / columns, geometry.height / rows], np.float32)
         self._rate = geometry.rate
-        self._points = np.dstack(np.meshgrid(np.arange(columns), np.arange(rows))).astype("f4")
+        self._xs, self._ys = np.meshgrid(*(np.arange(side, dtype="f4") for side in self.size))
         self._nothing = np.zeros((rows, columns, 4), np.float32)
         self.at_rest = Movement(self._nothing[..., :2], self._nothing[..., 2:], 0.0)
-        self._before: tuple[Picture, float] | None = None
+        self._before: tuple[_Unlit, float] | None = None
         self._carried: Array | None = None  # both running means
         self._change: Picture | None = None
         self._moved_at, self._second = 0.0, -1
@@ -56,48 +70,57 @@ class Flow:
         before = None if frame.after_break else self._before
         # Once a second even so, or whatever crept through a still hour would seem to leap.
         unchanged = frame.still and frame.second == self._second
-        now = before[0] if before and unchanged else _without_light(frame.grey)
+        now = before[0] if before and unchanged else _Unlit(frame)
         self._second = frame.second
         self._before = now, frame.seconds
         if before is None:
             self._carried = self._change = None
             return None
         elapsed = max(frame.seconds - before[1], 1e-3)
-        measured = None if frame.still else self._measure(before[0], now, elapsed * self._rate)
+        measured = None
+        if not frame.still:
+            measured = self._measure(before[0].grey, now.grey, elapsed * self._rate)
         if measured is None:
             since = frame.seconds - self._moved_at
             forgotten = self._carried is None or since > FORGOTTEN_AFTER_S
-            self._carried = self._nothing if forgotten else self._carried * _kept(elapsed)
+            self._carried = self._nothing if forgotten else self._carried * self._kept(elapsed)
             self._change = None
             return self.at_rest
         self._moved_at = frame.seconds
-        return self._carry(*measured, elapsed)
+        return self._carry(measured, elapsed)
 
-    def _carry(self, flow: Array, sure: Map, elapsed: float) -> Movement:
-        step = flow[..., :2] * np.float32(1 / elapsed)
-        velocity = np.concatenate([step, step * sure], axis=2)
-        near = cv2.blur(flow, (3, 3))
+    def _carry(self, planes: Array, elapsed: float) -> Movement:
+        # Plane by plane, since NumPy is slow along a short last axis.
+        across, down, weight, sure = planes
+        step = planes[:2] * np.float32(1 / elapsed)
+        velocity = cv2.merge([*step, *(step * sure)])
+        near = cv2.blur(weight, (3, 3))
         if self._carried is None:
             # Less than all of it, since nothing has had time to cancel.
             self._carried = velocity * np.array([0.85, 0.85, 0.3, 0.3], np.float32)
         else:
-            origin = self._points - near[..., :2] / (near[..., 2:] + 0.05)
-            earlier = cv2.remap(self._carried, origin, None, cv2.INTER_LINEAR)
+            xs = self._xs - cv2.blur(across, (3, 3)) / (near + 0.05)
+            ys = self._ys - cv2.blur(down, (3, 3)) / (near + 0.05)
+            earlier = cv2.remap(self._carried, xs, ys, cv2.INTER_LINEAR)
             # One late frame must not replace the mean, or a swinging limb would pass for a body.
-            kept = _kept(min(elapsed, 1.3 / self._rate))
+            kept = self._kept(min(elapsed, 1.3 / self._rate))
             self._carried = velocity + (earlier - velocity) * kept
         # What has gone, as a moth has after three frames, leaves no trail.
-        means = cv2.blur(self._carried, PERSON) * (near[..., 2:] > 0.01)
-        amount = float(np.hypot(step[..., 0], step[..., 1]).mean())
-        return Movement(means[..., :2], means[..., 2:], amount, flow[..., 2] * sure[..., 0])
+        means = cv2.copyTo(cv2.blur(self._carried, PERSON), (near > 0.01).view(np.uint8))
+        amount = cv2.mean(cv2.magnitude(*step))[0]
+        return Movement(means[..., :2], means[..., 2:], amount, weight * sure)
 
-    def _measure(self, before: Picture, now: Picture, apart: float) -> tuple[Array, Map] | None:
-        """(rows, columns, 3) of weighted steps and their weights, and how sure each step is.
+    def _kept(self, elapsed: float) -> Array:
+        return _kept(round(elapsed, 6), self.size)
+
+    def _measure(self, before: Picture, now: Picture, apart: float) -> Array | None:
+        """(4, rows, columns): weighted steps across and down, their weights, and how sure each is.
 
         The pictures are `apart` frames of the model's rate: more than 1 where the camera stutters.
         """
         difference, change, share = self._changes(before, now, LEAST_CHANGE)
-        if raining := (share > _CHANGED).mean() > WIDESPREAD and _streaked(before, now):
+        widespread = WIDESPREAD * share.size
+        if raining := np.count_nonzero(share > _CHANGED) > widespread and _streaked(before, now):
             # One streak would be matched with the next, at any speed.
             before, now = (cv2.morphologyEx(p, cv2.MORPH_OPEN, _STREAK) for p in (before, now))
             difference, change, share = self._changes(before, now, 2 * LEAST_CHANGE)
@@ -105,7 +128,7 @@ class Flow:
         rows, columns = np.nonzero(share > _CHANGED)
         if not len(rows):
             return None
-        here = (self._points[rows, columns] + 0.5) * self._spacing - 0.5
+        here = (np.column_stack([columns, rows]).astype("f4") + 0.5) * self._spacing - 0.5
         late = apart > 1.5
         there, misfit = _track(now, before, here, 2)
         if late and change_before is not None:
@@ -123,16 +146,13 @@ class Flow:
         if late:  # A walker's longer step changes more of the picture, and he would seem bulkier.
             usual = np.minimum(length / apart, WHOLLY_CHANGED)
             weight *= np.sqrt(usual / np.minimum(length, WHOLLY_CHANGED))
-        flow = np.zeros((*share.shape, 3), np.float32)
-        flow[rows, columns, :2] = step * weight
-        flow[rows, columns, 2:] = weight
         # Rain, noise and light change the picture too, but no displacement explains them.
         unexplained = misfit / (unmoved + np.float32(0.5))
-        sure = np.zeros((*share.shape, 1), np.float32)
-        sure[rows, columns] = np.clip((0.9 - unexplained) * 4, 0, 1)
-        if raining:
-            flow[..., :2] *= sure
-        return flow, sure
+        sure = np.clip((0.9 - unexplained) * 4, 0, 1)
+        step *= weight * sure if raining else weight
+        planes = np.zeros((4, *share.shape), np.float32)
+        planes[:, rows, columns] = np.hstack([step, weight, sure]).T
+        return planes
 
     def _changes(self, before: Picture, now: Picture, least: int) -> tuple[Picture, ...]:
         """The difference, the same smoothed, and the share of each point that changed, of 255."""
@@ -162,12 +182,7 @@ def _track(
     return np.where(found, there, here), np.where(found, misfit, np.inf)
 
 
-def _kept(elapsed: float) -> Array:
+@lru_cache(maxsize=32)
+def _kept(elapsed: float, size: tuple[int, int]) -> Array:
     kept = np.array([KEPT_BRIEFLY, KEPT_LONG]) ** (10 * elapsed)
-    return np.repeat(kept, 2).astype(np.float32)
-
-
-def _without_light(grey: Picture) -> Picture:
-    """Over its own blur, so that a passing shadow or beam does not look like motion."""
-    lifted = cv2.convertScaleAbs(grey, alpha=0.8, beta=40)  # or noise would rule the shadows
-    return cv2.divide(lifted, cv2.blur(lifted, (LIGHT, LIGHT)), scale=128)
+    return np.tile(np.repeat(kept, 2).astype(np.float32), (*size[::-1], 1))

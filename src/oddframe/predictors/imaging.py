@@ -1,5 +1,7 @@
 """Picture operations that several predictors share."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -23,6 +25,12 @@ def resized(array: Array, size: tuple[int, int]) -> Array:
     if array.shape[1::-1] == size:
         return array
     return cv2.resize(array, size, interpolation=cv2.INTER_AREA)
+
+
+@cache
+def ones(rows: int, columns: int) -> Picture:
+    """A kernel for dilating and the like. It is shared, so it must not be changed."""
+    return np.ones((rows, columns), np.uint8)
 
 
 def blurred(array: Array, sigma: float) -> Array:
@@ -67,5 +75,7 @@ def rarity(share: Array, common: float, rare: float) -> Array:
 
 def middle(array: Array) -> float:
     """A quick median, from a share of the values."""
-    values = array.ravel()[:: max(1, array.size // 512) | 1]
-    return float(np.partition(values, len(values) // 2)[len(values) // 2])
+    # NumPy selects among floats with vector instructions, and among bytes without.
+    values = array.ravel()[:: max(1, array.size // 512) | 1].astype(np.float32)
+    values.partition(len(values) // 2)
+    return float(values[len(values) // 2])

@@ -63,7 +63,9 @@ class MotionSettings(PredictorSettings):
 
 def speed_and_heading(velocity: Array) -> tuple[Map, Array]:
     speed, angle = cv2.cartToPolar(velocity[..., 0], velocity[..., 1])
-    return speed, (angle * (HEADINGS / (2 * np.pi)) + 0.5).astype(np.intp) % HEADINGS
+    heading = (angle * (HEADINGS / (2 * np.pi)) + 0.5).astype(np.intp)
+    heading[heading == HEADINGS] = 0
+    return speed, heading
 
 
 class Motion:
@@ -106,8 +108,9 @@ class Motion:
             "speed": pace,
             "direction": going * self._odd_heading[self._first_heading + heading],
             "place": going * self._unvisited,
-            "amount": speed * (movement.amount / max(float(speed.max()), 1e-6)),
         }
+        if "amount" in self._use:
+            maps["amount"] = speed * (movement.amount / max(float(speed.max()), 1e-6))
         return self._evidence(maps, _scatter(pace, heading))
 
     def _evidence(self, maps: dict[str, Map], scatter: float) -> Evidence:
@@ -119,7 +122,9 @@ class Motion:
 
 def _scatter(pace: Map, heading: Array) -> float:
     """1 where three or more separate things are fast, and not all the same way."""
-    fast = pace > max(1.0, 0.5 * float(pace.max()))
+    if (fastest := float(pace.max())) <= 1:
+        return 0.0
+    fast = pace > max(1.0, 0.5 * fastest)
     # One person close to the lens also falls apart into pieces, but into large ones.
     apart = cv2.dilate(fast.view(np.uint8), np.ones((5, 3)))
     if not 0 < apart.mean() < 0.3 or cv2.connectedComponents(apart)[0] - 1 < 3:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddframe.arrays import Array, Flags, Map
+from oddframe.arrays import Array, Flags, Map, Picture, same_objects
 from oddframe.footage.frame import Frame
 from oddframe.predictors.base import Channel
 from oddframe.predictors.imaging import resized
@@ -50,20 +50,26 @@ class Seconds:
         self._cells = cells_of(points)
         self._moved = np.zeros(points[::-1], np.float32)
         self._second: int | None = None
+        self._unstirred, self._any_moved = np.zeros(self._cells[::-1], bool), False
+        self._light: tuple[Picture, Array] | None = None  # and the picture that it is of
 
     def push(self, frame: Frame, moving: Map | None) -> Second | None:
         """The second before this frame's, if the frame is the first of its own."""
         ended = None
         if frame.second != self._second:
-            stirred = resized(self._moved, self._cells) > STIRRED
-            ended = Second(
-                stirred & (self._second == frame.second - 1 and stirred.mean() <= WHOLE_PICTURE),
-                np.log(resized(frame.grey, LIGHT_SIZE).ravel() + np.float32(16)),
-                None if frame.hour is None else int(frame.hour) % 24,
-            )
-            self._second = frame.second
-            self._moved[:] = 0
+            stirred = self._unstirred
+            if self._any_moved:
+                stirred = resized(self._moved, self._cells) > STIRRED
+                stirred &= self._second == frame.second - 1 and stirred.mean() <= WHOLE_PICTURE
+                self._moved[:] = 0
+            if self._light is None or self._light[0] is not frame.picture:
+                areas = resized(frame.grey, LIGHT_SIZE).ravel()
+                self._light = frame.picture, np.log(areas + np.float32(16))
+            hour = None if frame.hour is None else int(frame.hour) % 24
+            ended = Second(stirred, self._light[1], hour)
+            self._second, self._any_moved = frame.second, False
         if moving is not None:
+            self._any_moved = True
             np.maximum(self._moved, moving, out=self._moved)
         return ended
 
@@ -77,11 +83,20 @@ class Routine:
         self._odd_at_hour = arrays.get("odd_at_hour")
         self._recent: dict[str, deque[tuple[int, float, Map]]] = {n: deque() for n in CHANNELS}
         self._nothing = np.zeros_like(self._odd_in_light[0])
+        self._stirred_at = -math.inf
         self.maps: dict[str, Map] = {}
 
     def push(self, frame: Frame, moving: Map | None) -> None:
         ended = self._seconds.push(frame, moving)
         if ended is None:
+            return
+        timed = self._odd_at_hour is not None and ended.hour is not None
+        if ended.stirred.any():
+            self._stirred_at = frame.second
+        elif frame.second - self._stirred_at >= ENDS_AFTER_S:
+            nothing = dict.fromkeys(CHANNELS if timed else ["routine"], self._nothing)
+            if not same_objects([*nothing.values()], [*self.maps.values()]):
+                self.maps = nothing
             return
         light = np.square(self._lights - ended.light).sum(axis=1).argmin()
         odd = {"routine": self._odd_in_light[light]}

@@ -7,13 +7,12 @@ someone stood a minute ago is taken for one.
 
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Literal
 
 import cv2
 import numpy as np
 
-from oddframe.arrays import Array, Picture
+from oddframe.arrays import Array, Picture, same_objects
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.predictors.background import OLDEST_S, SNAPSHOT_EVERY_S, RecentBackground, median
 from oddframe.predictors.base import Channel, Evidence, Network, Predictor, PredictorSettings
@@ -79,6 +78,7 @@ class Spotter:
         self._before: Planes | None = None  # at the last look
         self._recent: Planes | None = None
         self._tick, self._second, self._moved = -1, -1, False
+        self._seen: tuple[tuple[object, ...], list[Sighting]] = (), []  # from what, and what
         self._dwelling = Dwelling(geometry)
         self._between_looks: Evidence | None = None
 
@@ -88,19 +88,23 @@ class Spotter:
         renew = frame.second != self._second or frame.after_break
         if not renew and (tick == self._tick or not self._moved):
             return self._between_looks
-        now, earlier = Planes(frame.picture), self._recent
+        held = self._before if self._before and self._before.picture is frame.picture else None
+        now, earlier = held or Planes(frame.picture), self._recent
         if renew:
             self._recent = self._snapshots.at(frame.second, now)
             self._learned = self._usual(now, self._recent)
         survey = frame.second // SURVEY_EVERY_S != self._second // SURVEY_EVERY_S
         before = None if frame.after_break else self._before
-        sightings = self._look(now, before, earlier, renew, survey)
+        grounds = now, before, earlier, self._recent, self._unrest, renew, survey
+        if not same_objects(grounds, self._seen[0]):
+            self._seen = grounds, self._look(now, before, earlier, renew, survey)
+        sightings = list(self._seen[1])
         if frame.after_break and earlier and _HIDDEN not in sightings:
             sightings.append(_HIDDEN)
         self._before, self._tick, self._second, self._moved = now, tick, frame.second, False
         maps = {DWELL.name: self._dwelling.push(frame.seconds, sightings)}
         self._between_looks = Evidence(maps, expected=self._learned.picture)
-        return replace(self._between_looks, sightings=tuple(sightings))
+        return Evidence(maps, expected=self._learned.picture, sightings=tuple(sightings))
 
     def _usual(self, now: Planes, recent: Planes) -> Planes:
         return self._backgrounds.nearest(now)
