@@ -24,6 +24,7 @@ from oddframe.events.summary import Summary
 from oddframe.events.window import Window
 from oddframe.footage.clips import Clip
 from oddframe.footage.frame import Frame
+from oddframe.footage.reader import Skimming
 from oddframe.footage.recorders.recordings import Recording
 from oddframe.learning import learn
 from oddframe.learning.alarm import observe
@@ -36,6 +37,7 @@ from oddframe.learning.segments import (
     survey,
     total_seconds,
 )
+from oddframe.learning.view import watched_area
 from oddframe.model.preset import read_preset
 from oddframe.model.trained import Predictors, Trained
 from oddframe.progress import SILENT, Progress
@@ -104,7 +106,8 @@ def appoint_judges(clips: Sequence[Clip], fps: float | None, progress: Progress)
         )
     plan = learn.Plan(read_preset("find"), fps=fps)
     source = learn.commonest(probes)
-    footage = Footage(plan.preset.geometry(source), fps)
+    geometry = plan.preset.geometry(source)
+    footage = Footage(geometry, fps, Skimming(watched_area(geometry, ())))
     affordable_s = max(LEARNING_S / learn.cost_of_a_second(source, footage.geometry), total) / FOLDS
     parts = blocks(whole, max(total / FOLDS / BLOCKS_IN_A_FOLD, min(total / FOLDS, SAMPLE_S)))
     ends = np.cumsum([part.seconds for part in parts])

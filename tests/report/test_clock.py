@@ -110,7 +110,7 @@ def test_the_page_says_what_was_not_seen_and_where_its_times_came_from(tmp_path)
         "Sun 25 Oct 2026, 00:00:00 to 05:00:00 (Europe/Berlin) · drive · 5 files",
         "Not recorded: drive 1 h, in 1 span drive Sun 25 Oct, 01:00:00 to 02:00:00 CEST",
         "04:00:00 to 04:10:00 (10 min) The camera is covered.",
-        "--quick: 30 min looked still",
+        "30 min looked still",
         "1 file still being written",
         "Stale model drive Learn again.",
         "drive · Sun 25 Oct, 02:30:00 CET for 30 min 5 s",

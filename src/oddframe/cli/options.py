@@ -69,3 +69,11 @@ ScanFolder = Annotated[Path, typer.Argument(help="A folder that `scan` wrote.")]
 DeviceOption = Annotated[
     Device, typer.Option("--device", help="auto takes a GPU for large networks, if one works.")
 ]
+Quick = Annotated[
+    bool | None,
+    typer.Option(
+        "--quick/--full",
+        help="Skip still spans, as is the default for large pictures, or decode every frame.",
+        show_default=False,
+    ),
+]

@@ -21,6 +21,7 @@ from oddframe.cli.options import (
     Objects,
     Out,
     Pattern,
+    Quick,
     Ray,
     Since,
     Timezone,
@@ -63,9 +64,7 @@ def scan(
         typer.Option(metavar="DAYS", help="Keep the results of this many days, and drop the rest."),
     ] = None,
     replace: Replace = False,
-    quick: Annotated[
-        bool, typer.Option("--quick", help="Do not decode spans whose key frames are alike.")
-    ] = False,
+    quick: Quick = None,
     no_media: NoMedia = False,
     maps: Annotated[bool, typer.Option("--maps", help="Keep every frame's error maps.")] = False,
     sensitivity: Annotated[
@@ -192,7 +191,7 @@ def _say_scan(result: "Scan", out: Path) -> None:
         more = f" and {len(numbers) - LISTED} more" if numbers[LISTED:] else ""
         say(f"New since the last scan: {', '.join(numbers[:LISTED]) or 'none'}{more}.")
     if result.undecoded_seconds:
-        say(f"{duration(result.undecoded_seconds)} seemed still, and was not decoded.")
+        say(f"{duration(result.undecoded_seconds)} was still, and did not need decoding.")
     lists = {
         # Those about a camera as a whole matter most.
         "Camera notices": [*map(_notice, sorted(result.notices, key=lambda n: bool(n.clip)))],

@@ -11,10 +11,11 @@ NO_FLICKER = 0.02  # grey levels from frame to frame; a live sensor's noise alon
 def usual_camera(measures: Array, rate: float) -> dict[str, float]:
     """The worst that the camera was in normal footage, from (frames, MEASURES)."""
     detail, sharpness, flicker = measures.astype(np.float32).T
+    measured = np.isfinite(flicker)
     return {
         "detail": float(np.percentile(detail, 1)),
         "sharpness": float(np.percentile(sharpness, 1)),
-        "stopped_share": float(stopped(flicker, rate).mean()),
+        "stopped_share": float(stopped(flicker, rate)[measured].sum() / max(measured.sum(), 1)),
     }
 
 

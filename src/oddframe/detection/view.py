@@ -134,7 +134,10 @@ class Steadier:
             if before is not None and not broken and flicker > LEAST_SWITCH:
                 switched = _light_switched(thumbnail(before, self._geometry), small)
         self._second = second
-        self.values = values | {"view.flicker": flicker, "view.switch": float(switched)}
+        noise = (
+            math.nan if frame.stands_in else flicker
+        )  # A stand-in is no sign of a frozen camera.
+        self.values = values | {"view.flicker": noise, "view.switch": float(switched)}
         if not self._steady:
             return frame
         # Coded again, a repeat is not quite the same, but nothing stops as suddenly as it does.

@@ -29,7 +29,7 @@ class Coverage:
     notes: list[str] = field(default_factory=list)  # worth telling, but nothing was lost
     ended: bool = False  # Reading reached the clip's end.
     gaps: list[tuple[float, float]] = field(default_factory=list)  # nothing was recorded
-    undecoded: list[tuple[float, float]] = field(default_factory=list)  # still, by `--quick`
+    undecoded: list[tuple[float, float]] = field(default_factory=list)  # still, and so skipped
     pattern: str = ""  # the user's, if it gave a folder's pictures their times
 
     @property

@@ -42,6 +42,8 @@ class Frame:
     source_size: tuple[int, int] | None = None  # width and height, before it was scaled
     # Only where it was asked for, and only with each new `original_tick`, as it can be large.
     original: Original | None = field(default=None, repr=False, compare=False)
+    # It was still and not decoded, so it has an earlier frame's picture, without noise of its own.
+    stands_in: bool = False
 
     @property
     def second(self) -> int:

@@ -8,20 +8,19 @@ from datetime import datetime
 import av
 import numpy as np
 
-from oddframe.arrays import Flags
 from oddframe.errors import FootageError, UsageError
 from oddframe.footage.clips import Clip
 from oddframe.footage.coverage import Coverage, Problem
 from oddframe.footage.decoding.decoder import DAMAGED
 from oddframe.footage.decoding.frame_folder import FrameFolder
-from oddframe.footage.decoding.skimming import Skimmed
+from oddframe.footage.decoding.skimming import Skimming
 from oddframe.footage.decoding.source import Probe, Shown, Source, Spans
 from oddframe.footage.decoding.timeline import Tick
 from oddframe.footage.decoding.video import VideoFile
 from oddframe.footage.frame import Frame, Geometry, hour_of, original_tick
 from oddframe.footage.s3 import is_folder
 
-__all__ = ["Probe", "Reader", "probe", "recorded_spans"]
+__all__ = ["Probe", "Reader", "Skimming", "probe", "recorded_spans"]
 
 _MOST_NOTES = 20
 _LEAST_CONTRAST = 8  # grey levels
@@ -44,9 +43,9 @@ class Reader:
 
     Bad footage raises nothing: it becomes problems in `coverage`. `fps` counts only where the
     footage has no timestamps. `threads` is for decoding, and 0 is automatic. `offset_s` is where
-    the clip begins in its recording. With `quick`, the part of the picture that is watched, spans
-    in which that is still are not decoded, and the picture before them is given again. With
-    `originals`, some frames have their `original`.
+    the clip begins in its recording. With `skimming`, spans in which nothing happens are not
+    decoded, and the key frame that begins each is given again. With `originals`, some frames have
+    their `original`.
     """
 
     def __init__(
@@ -59,14 +58,14 @@ class Reader:
         end_s: float | None = None,
         threads: int = 0,
         offset_s: float = 0.0,
-        quick: Flags | None = None,
+        skimming: Skimming | None = None,
         originals: bool = False,
     ) -> None:
         self.clip = clip
         self.geometry = geometry
         self.coverage = Coverage()
         self._fps, self._threads = fps, threads
-        self._offset_s, self._quick, self._originals = offset_s, quick, originals
+        self._offset_s, self._skimming, self._originals = offset_s, skimming, originals
         self._span = (start_s, math.inf if end_s is None else end_s)
 
     def __iter__(self) -> Generator[Frame, None, None]:
@@ -84,12 +83,10 @@ class Reader:
         coverage = self.coverage
         vars(coverage).update(vars(Coverage()))
         try:
-            source = _open(self.clip, self._fps, self._threads)
+            source = _open(self.clip, self._fps, self._threads, self._skimming)
         except FootageError as error:
             coverage.problems.append(Problem(str(error)))
             return
-        if self._quick is not None and isinstance(source, VideoFile):
-            source = Skimmed(source, self._quick)
         found = source.probe
         coverage.width, coverage.height = found.width, found.height
         coverage.pixel_aspect, coverage.timed_by = found.pixel_aspect, found.timed_by
@@ -111,7 +108,7 @@ class Reader:
         span: float | None = None
         size: tuple[int, int] | None = None
         broken, flat, kept = False, True, -1
-        for tick, picture, source_size, fault, original in source:
+        for tick, picture, source_size, fault, original, stands_in in source:
             start = spans.start_of(tick.seconds)
             if start != span:
                 losses.close(coverage.seconds)
@@ -141,6 +138,7 @@ class Reader:
             yield Frame(
                 picture, tick.number, tick.seconds, broken, hour=hour, source_size=source_size,
                 original=original if self._originals and kept != before else None,
+                stands_in=stands_in,
             )  # fmt: skip
             broken, size = False, source_size
         losses.close(coverage.seconds)
@@ -187,9 +185,9 @@ class _Losses:
             self.cause = None
 
 
-def _open(clip: Clip, fps: float | None, threads: int) -> Source:
+def _open(clip: Clip, fps: float | None, threads: int, skimming: Skimming | None = None) -> Source:
     if fps is not None and not 0 < fps < math.inf:
         raise UsageError(f"The frame rate is given as {fps}; give a number above 0.")
     if is_folder(clip.path):
         return FrameFolder(clip.path, fps, clip.pattern, clip.start.tzinfo if clip.start else None)
-    return VideoFile(clip.path, fps, threads, clip.init, clip.gapless)
+    return VideoFile(clip.path, fps, threads, clip.init, clip.gapless, skimming)

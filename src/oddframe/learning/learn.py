@@ -18,7 +18,7 @@ from oddframe.footage.clock import DAY_S
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.footage.listing import natural_key
 from oddframe.footage.prefetch import prefetched
-from oddframe.footage.reader import Probe
+from oddframe.footage.reader import Probe, Skimming
 from oddframe.learning.alarm import observe, set_alarm
 from oddframe.learning.base import Allowance, FitJob, MakeLearner
 from oddframe.learning.device import torch_device
@@ -72,6 +72,7 @@ class Plan:
     budget: float = 2.0  # false events a day
     device: Device = "auto"
     checkpoints: Path | None = None  # a folder for unfinished training
+    quick: bool | None = None  # as in Skimming
 
     def __post_init__(self) -> None:
         if not 0.01 <= self.budget <= 1000:
@@ -92,7 +93,10 @@ def learn(
     source = commonest(probes)
     extended = plan.earlier if plan.extend else None
     geometry = extended.predictors.geometry if extended else plan.preset.geometry(source)
-    footage = Footage(geometry, plan.fps)
+    watched = watched_area(geometry, plan.ignored)
+    if extended:
+        watched &= extended.predictors.view.watched
+    footage = Footage(geometry, plan.fps, Skimming(watched, plan.quick))
     known = extended.summary["spans"] if extended else []
     if known:
         whole = _new_parts(whole, known, progress)

@@ -12,7 +12,7 @@ from oddframe.errors import FootageError, FootageTooShort
 from oddframe.footage.clips import Clip
 from oddframe.footage.clock import DAY_S
 from oddframe.footage.frame import Frame, Geometry
-from oddframe.footage.reader import Probe
+from oddframe.footage.reader import Probe, Skimming
 from oddframe.footage.recorders.recording_reader import RecordingReader
 from oddframe.footage.recorders.recordings import Recording, join
 
@@ -182,16 +182,20 @@ def cut(segment: Segment, length_s: float) -> list[Segment]:
 class Footage:
     """Reads segments at a model's size, and keeps what went wrong."""
 
-    def __init__(self, geometry: Geometry, fps: float | None) -> None:
+    def __init__(
+        self, geometry: Geometry, fps: float | None, skimming: Skimming | None = None
+    ) -> None:
         self.geometry = geometry
-        self._fps = fps
+        self._fps, self._skimming = fps, skimming
         self.problems: dict[str, None] = {}  # in order, and once however often they are met
 
     def frames(self, segments: Sequence[Segment]) -> Iterator[tuple[Segment, Frame]]:
         """Each segment's first frame has `after_break`."""
         for recording, parts in groupby(segments, key=lambda segment: segment.recording):
             waiting = list(parts)
-            reader = RecordingReader(recording, self.geometry, fps=self._fps)
+            reader = RecordingReader(
+                recording, self.geometry, fps=self._fps, skimming=self._skimming
+            )
             position, begun = 0, -1
             for frame in reader.spans([(segment.start, segment.end) for segment in waiting]):
                 while position + 1 < len(waiting) and frame.seconds >= waiting[position].end - 1e-6:

@@ -193,7 +193,7 @@ class Scan:
 
     @property
     def undecoded_seconds(self) -> float:
-        """How much `--quick` took for still. Each clip's coverage has the spans."""
+        """How much was still, and not decoded. Each clip's coverage has the spans."""
         return sum(end - start for clip in self.clips for start, end in clip.coverage.undecoded)
 
     @property

@@ -17,6 +17,7 @@ from oddframe.arrays import Array, Map
 from oddframe.detection.readings import Collector, Reading, Readings
 from oddframe.footage.coverage import Coverage
 from oddframe.footage.prefetch import prefetched
+from oddframe.footage.reader import Skimming
 from oddframe.footage.recorders.recording_reader import RecordingReader
 from oddframe.footage.recorders.seams import COARSE_S
 from oddframe.model.trained import Trained
@@ -50,7 +51,7 @@ class Scanner:
                 model.predictors.geometry,
                 fps=self.settings.fps,
                 threads=self.threads,
-                quick=model.predictors.view.watched if self.settings.quick else None,
+                skimming=Skimming(model.predictors.view.watched, self.settings.quick),
                 last_s=job.last_s,
                 originals=bool(self.settings.detector),
             )
@@ -145,8 +146,6 @@ class _Sorter:
         coverage = _between(self._coverages.get(position) or Coverage(), share.start, end)
         self._advance(max(0.0, min(end, coverage.seconds) - self._reported))
         readings = replace(self._collector.readings(), seconds=np.asarray(self._seconds))
-        if coverage.undecoded and "view.flicker" in readings.values:
-            _unmeasured(readings.values["view.flicker"], readings.seconds, coverage.undecoded)
         self._files.close()
         took_s = time.perf_counter() - self._began
         piece = Piece(share._replace(end=end), coverage, readings, self._maps.opened(), took_s)
@@ -170,12 +169,6 @@ def _between(coverage: Coverage, start: float, end: float) -> Coverage:
             (max(a, start), min(b, end)) for a, b in coverage.undecoded if a < end and b > start
         ],
     )
-
-
-def _unmeasured(flicker: Array, seconds: Array, spans: list[tuple[float, float]]) -> None:
-    """A picture that was only given again is no sign of a frozen camera."""
-    for first, stop in np.searchsorted(seconds, spans).tolist():
-        flicker[first:stop] = np.nan
 
 
 class _MapFiles:

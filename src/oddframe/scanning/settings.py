@@ -14,7 +14,7 @@ class ScanSettings:
     sensitivity: float = 1.0
     maps: bool = False
     fps: float | None = None
-    quick: bool = False
+    quick: bool | None = None  # as in Skimming
     detector: ObjectDetector | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:

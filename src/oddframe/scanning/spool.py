@@ -123,6 +123,14 @@ def together(pieces: Sequence[Kept]) -> tuple[Coverage, list[Rows]]:
         problems=sorted(problems.values(), key=lambda problem: problem.start or 0.0),
         notes=list(dict.fromkeys(note for coverage in coverages for note in coverage.notes)),
         gaps=sorted({gap for coverage in coverages for gap in coverage.gaps}),
-        undecoded=[span for coverage in coverages for span in coverage.undecoded],
+        undecoded=_joined([span for coverage in coverages for span in coverage.undecoded]),
     )
     return whole, [rows for piece in pieces for rows in piece.rows if len(rows)]
+
+
+def _joined(spans: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
+    """As they were before the pieces cut them."""
+    joined: list[tuple[float, float]] = []
+    for start, end in spans:
+        joined.append((joined.pop()[0] if joined and joined[-1][1] >= start else start, end))
+    return joined

@@ -1,130 +1,159 @@
-"""`--quick`: telling still spans from key frames and packet sizes, and not decoding them."""
+"""Not decoding the frames between two key frames where nothing happens.
 
+What is skipped follows from the file alone, so it is the same wherever reading begins.
+"""
+
+import os
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from statistics import median
+from itertools import pairwise, takewhile
+from typing import NamedTuple
 
-import av
-import cv2
-import numpy as np
-
-from oddframe.arrays import Flags, Picture
+from oddframe.arrays import Flags
 from oddframe.footage.coverage import Coverage
-from oddframe.footage.decoding.decoder import DAMAGED
-from oddframe.footage.decoding.inspection import decoded_alone
-from oddframe.footage.decoding.scaling import DECODER_LIMIT, Scaler
-from oddframe.footage.decoding.source import Shown, Spans
-from oddframe.footage.decoding.timeline import REORDER_DEPTH, Tick
-from oddframe.footage.decoding.video import VideoFile
-from oddframe.footage.frame import Geometry
+from oddframe.footage.decoding.source import Probe, Shown, Spans
+from oddframe.footage.decoding.stillness import Look, Prober, is_a_clock
+from oddframe.footage.decoding.timeline import Coded, Tick
 
-SETTLING_S = 1.0  # of each still span is decoded, for motion to die away and a picture to hold
+LEAST_PIXELS = 500_000  # Smaller pictures cost too little to decode.
 
-_LEAST_APART_S = 0.9  # Of key frames closer than this, only one is looked at.
-_CHANGED = 8  # grey levels, over 3 x 3 pixels
-_CLOCK_SHARE = 0.003  # of the picture may change near its top and bottom, where clocks are burnt in
-# Of so many packets the smaller ones count, since rate control pours spare bits into a few.
-_RUN = 8
-# Times the usual size. Key frames that are close together leave little unseen, so it takes more.
-_BUSY, _BUSY_IF_BRIEF, _BRIEF_S = 2.0, 5.0, 2.5
+_LONGEST_S, _MOST_BYTES = 60.0, 16_000_000  # that are held back
+_MOST_THREADS = 4
+_REMEMBERED = 4  # key frames, to tell a clock by
+
+
+class Skimming(NamedTuple):
+    """`quick` says whether to skip still spans. None leaves it to the size of the pictures."""
+
+    watched: Flags  # at the model's size
+    quick: bool | None = None
+
+    def suits(self, probe: Probe) -> bool:
+        return probe.width * probe.height >= LEAST_PIXELS if self.quick is None else self.quick
 
 
 @dataclass
-class _Interval:
-    """From one key frame to the next."""
+class StillSpan:
+    """A key frame's picture, which stands in for the frames up to the next one."""
 
-    start: float
-    end: float = 0.0
-    sizes: list[int] = field(default_factory=list)  # of the packets between them
-    sound: bool = True
+    look: Look
+    end_s: float
+    ticks: list[Tick] = field(default_factory=list)
 
-    @property
-    def efforts(self) -> list[float]:
-        runs = np.array_split(self.sizes or [0], max(1, len(self.sizes) // _RUN))
-        return [float(np.quantile(run, 0.25)) for run in runs]
+    def shown(self, spans: Spans, coverage: Coverage) -> Iterator[Shown]:
+        """Only the first call gives anything."""
+        ticks, self.ticks = sorted(self.ticks), []
+        key, undecoded = self.look.key, coverage.undecoded
+        if ticks:
+            joins = undecoded and undecoded[-1][1] >= key.tick.seconds
+            undecoded.append((undecoded.pop()[0] if joins else key.tick.seconds, self.end_s))
+        for tick in ticks:
+            if spans.start_of(tick.seconds) is not None:
+                stands_in = self.look.noisy and tick is not key.tick
+                yield key._replace(tick=tick, stands_in=stands_in) if tick.taken else Shown(tick)
 
 
-class Skimmed:
-    """A video in which a still span gives the picture before it again."""
+@dataclass
+class _Group:
+    """A key frame, and what follows it in decode order."""
 
-    def __init__(self, video: VideoFile, watched: Flags) -> None:
-        self._video, self._watched = video, watched
-        self.probe, self.notes = video.probe, video.notes
+    frames: list[Coded]
+    whole: bool = True
+    probes: list[Coded] | None = None
+    look: Future[Look | None] | None = None
+    still: StillSpan | None = None
 
-    def recorded(self) -> list[tuple[float, float]]:
-        return self._video.recorded()
+    def __post_init__(self) -> None:
+        self.key, rest = self.frames[0], self.frames[1:]
+        # These are shown before the key frame, and so belong to the interval that it ends.
+        self.leading = [*takewhile(lambda frame: frame.tick < self.key.tick, rest)]
+        self.trailing = rest[len(self.leading) :]
+        self.sound = (
+            self.whole
+            and self.key.key
+            and all(frame.tick > self.key.tick for frame in self.trailing)
+            and not any(
+                f.damaged or f.after_loss or f.hidden or f.tick.jump or f.tick.lost
+                for f in self.frames
+            )
+        )
 
-    def read(
-        self, spans: Spans, geometry: Geometry, coverage: Coverage, offset_s: float
-    ) -> Generator[Shown, None, None]:
-        alike, taken = self._skim(spans, geometry, offset_s)
-        still = Spans(_still(alike, spans))
-        coverage.undecoded += still
-        waiting = deque(sorted(tick for tick in taken if still.start_of(tick.seconds) is not None))
-        held: Shown | None = None
-        # What follows a still span is decoded, so no frame of one is left waiting.
-        for shown in self._video.read(spans.without(still), geometry, coverage, offset_s):
-            while waiting and waiting[0].number < shown.tick.number:
-                tick = waiting.popleft()
-                yield held._replace(tick=tick) if held else Shown(tick, fault=DAMAGED)
-            held = held if shown.picture is None else shown
-            yield shown
 
-    def _skim(
-        self, spans: Spans, geometry: Geometry, offset_s: float
-    ) -> tuple[list[_Interval], list[Tick]]:
-        """The intervals whose key frames are alike, and the frames that are taken."""
-        alike: list[_Interval] = []
-        taken: list[Tick] = []
-        interval: _Interval | None = None
-        # Slow change adds up against the first key frame of a span, and so ends it.
-        first: Picture | None = None
-        scaler, beyond = Scaler(geometry, self._video.orientation), 0
-        with self._video.coded(geometry.rate, offset_s) as (context, frames):
-            context.options = dict(DECODER_LIMIT)
-            for coded in frames:
-                tick = coded.tick
-                beyond = beyond + 1 if tick.seconds >= spans.end else 0
-                if beyond > REORDER_DEPTH:
-                    break
-                if spans.start_of(tick.seconds) is None:
-                    continue
-                if tick.taken:
-                    taken.append(tick)
-                if interval:
-                    interval.sound &= not (coded.damaged or coded.after_loss or tick.jump)
-                    interval.sizes += [] if coded.key else [coded.packet.size]
-                if coded.key and (not interval or tick.seconds - interval.start >= _LEAST_APART_S):
-                    key = _grey(decoded_alone(context, [coded]), scaler)
-                    if interval and interval.sound and self._alike(first, key):
-                        interval.end = tick.seconds
-                        alike.append(interval)
-                    else:
-                        first = key
-                    interval = _Interval(tick.seconds)
-        return alike, taken
+class Skimmer:
+    """Gives the frames that need no decoding their `still` span. It looks only at `spans`."""
 
-    def _alike(self, first: Picture | None, second: Picture | None) -> bool:
-        if first is None or second is None:
+    def __init__(self, prober: Prober, spans: Spans, threads: int) -> None:
+        self._prober, self._spans = prober, spans
+        self._threads = min(threads or os.cpu_count() or 1, _MOST_THREADS)
+        self._pool = ThreadPoolExecutor(self._threads, "oddframe-skim")
+        self._passed: deque[_Group] = deque(maxlen=_REMEMBERED)
+
+    def marked(self, frames: Iterable[Coded]) -> Generator[Coded, None, None]:
+        ahead: deque[_Group] = deque()
+        with self._pool:
+            for group in _groups(frames):
+                if ahead and self._is_wanted(ahead[-1], group):
+                    self._look(ahead[-1])
+                    self._look(group)
+                ahead.append(group)
+                while len(ahead) > (self._threads + 1 if group.sound else 0):
+                    yield from self._pass_on(ahead)
+            while ahead:
+                yield from self._pass_on(ahead)
+
+    def _is_wanted(self, group: _Group, following: _Group) -> bool:
+        start, end = group.key.tick.seconds, following.key.tick.seconds
+        near = self._spans.from_time(start).start < end
+        return near and group.sound and following.sound and bool(self._probes(group))
+
+    def _probes(self, group: _Group) -> list[Coded]:
+        if group.probes is None:
+            group.probes = self._prober.probes(group.key, group.trailing)
+        return group.probes
+
+    def _look(self, group: _Group) -> Future[Look | None]:
+        if group.look is None:
+            group.look = self._pool.submit(self._prober.look, group.key, self._probes(group))
+        return group.look
+
+    def _pass_on(self, ahead: deque[_Group]) -> list[Coded]:
+        group = ahead.popleft()
+        if ahead and self._is_wanted(group, ahead[0]) and self._is_still(group, ahead[0]):
+            look = self._look(group).result()
+            assert look
+            group.still = StillSpan(look, ahead[0].key.tick.seconds)
+            # After frames that were decoded, the decoder needs the key frame to finish them.
+            own = [group.key] if self._passed and self._passed[-1].still else []
+            for frame in [*own, *group.trailing, *ahead[0].leading]:
+                frame.still = group.still
+                group.still.ticks.append(frame.tick)
+        self._passed.append(group)
+        return group.frames
+
+    def _is_still(self, group: _Group, following: _Group) -> bool:
+        look = self._look(group).result()
+        if not look or look.moved is None or (changed := self._between(group, following)) is None:
             return False
-        changed = (cv2.blur(cv2.absdiff(first, second), (3, 3)) > _CHANGED) & self._watched
-        edge = max(1, len(changed) // 10)
-        return not changed[edge:-edge].any() and changed.mean() <= _CLOCK_SHARE
+        changed = changed | look.moved
+        earlier = (self._between(*pair) for pair in pairwise(self._passed))
+        return not changed.any() or is_a_clock(changed, earlier)
+
+    def _between(self, *groups: _Group) -> Flags | None:
+        return self._prober.between(*(self._look(g).result() if g.sound else None for g in groups))
 
 
-def _grey(frames: list[av.VideoFrame], scaler: Scaler) -> Picture | None:
-    return cv2.cvtColor(scaler.picture(frames[0]), cv2.COLOR_RGB2GRAY) if frames else None
-
-
-def _still(alike: list[_Interval], spans: Spans) -> Iterator[tuple[float, float]]:
-    """Whatever came and went between two key frames still took bytes to describe."""
-    usual = median([effort for interval in alike for effort in interval.efforts] or [0.0])
-    runs: list[tuple[float, float]] = []
-    for interval in alike:
-        unbroken = spans.start_of(interval.start) == spans.start_of(interval.end)
-        busy = _BUSY if interval.end - interval.start > _BRIEF_S else _BUSY_IF_BRIEF
-        if unbroken and max(interval.efforts) <= busy * usual:
-            joins = runs and runs[-1][1] == interval.start
-            runs.append((runs.pop()[0] if joins else interval.start, interval.end))
-    return ((start + SETTLING_S, end) for start, end in runs)
+def _groups(frames: Iterable[Coded]) -> Iterator[_Group]:
+    """One that is too long to hold back comes in parts, which are not `whole`."""
+    held: list[Coded] = []
+    size = 0
+    for frame in frames:
+        too_long = held and frame.tick.seconds - held[0].tick.seconds > _LONGEST_S
+        if held and (frame.key or too_long or size > _MOST_BYTES):
+            yield _Group(held, whole=frame.key)
+            held, size = [], 0
+        held.append(frame)
+        size += frame.packet.size
+    if held:
+        yield _Group(held)

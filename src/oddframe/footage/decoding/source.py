@@ -34,6 +34,7 @@ class Shown(NamedTuple):
     source_size: tuple[int, int] = (0, 0)
     fault: str | None = None
     original: Original | None = None
+    stands_in: bool = False  # as in a Frame
 
 
 class Spans:
@@ -74,11 +75,6 @@ class Spans:
         if rest._starts:
             rest._starts[0] = max(rest._starts[0], seconds)
         return rest
-
-    def without(self, holes: "Spans") -> "Spans":
-        """Each hole lies within one span."""
-        starts, ends = sorted([*self._starts, *holes._ends]), sorted([*self._ends, *holes._starts])
-        return Spans(zip(starts, ends, strict=True))
 
     def widened(self, by_s: float) -> "Spans":
         return Spans((a - by_s, b + by_s) for a, b in self)

@@ -54,6 +54,7 @@ class Coded:
     after_loss: bool = False
     hidden: bool = False  # cut away by an edit list, though other frames need it
     tick: Tick = UNSHOWN
+    still: Any = None  # the span that stands in for it, if it need not be decoded
 
 
 class Selector:

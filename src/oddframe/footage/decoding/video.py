@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import av
@@ -16,7 +17,9 @@ from oddframe.footage.decoding.decoder import Decoder, Trouble
 from oddframe.footage.decoding.inspection import inspect
 from oddframe.footage.decoding.packets import coded_frames, has_blank_sector
 from oddframe.footage.decoding.scaling import STRETCHED, Scaler
+from oddframe.footage.decoding.skimming import Skimmer, Skimming
 from oddframe.footage.decoding.source import Shown, Spans
+from oddframe.footage.decoding.stillness import CODECS, Prober
 from oddframe.footage.decoding.timeline import REORDER_DEPTH, Coded, Timeline, between_gaps
 from oddframe.footage.frame import Geometry
 
@@ -25,7 +28,13 @@ _MOST_BACKLOG_BYTES = 32_000_000
 
 class VideoFile:
     def __init__(
-        self, path: Path, fps: float | None, threads: int, init: Path | None, gapless: bool = False
+        self,
+        path: Path,
+        fps: float | None,
+        threads: int,
+        init: Path | None,
+        gapless: bool = False,
+        skimming: Skimming | None = None,
     ) -> None:
         self._path, self._threads, self._init, self._gapless = path, threads, init, gapless
         try:
@@ -45,6 +54,7 @@ class VideoFile:
                 f"The video has no timestamps, so it is timed by the {self.probe.timed_by} of "
                 f"{self.probe.fps:g} frames a second; give --fps if that is wrong."
             )
+        self._skimming = skimming if skimming and skimming.suits(self.probe) else None
         self._stop: str | None = None  # why demuxing ended, once it has
         self._passing = False
 
@@ -75,26 +85,18 @@ class VideoFile:
             times = sorted(frame.tick.seconds for frame in frames if frame.tick.number >= 0)
         return between_gaps(times, step)
 
-    @contextmanager
-    def coded(
-        self, rate: float, offset_s: float
-    ) -> Iterator[tuple[av.VideoCodecContext, Iterator[Coded]]]:
-        """The frames with their ticks, not decoded, and what can decode them."""
-        video, timeline = self._video, Timeline(1 / self.probe.fps, rate, offset_s, self._gapless)
-        with open_video(self._path, self._init) as (container, stream):
-            frames = self._demux(container, stream)
-            yield stream.codec_context, timeline.place(frames, video.in_order and video.has_pts)
-
     def _pass(
         self, spans: Spans, geometry: Geometry, coverage: Coverage, offset_s: float, careful: bool
     ) -> Iterator[Shown]:
         """Demux from the start, which numbers the frames, and decode what the spans need."""
         video, step = self._video, 1 / self.probe.fps
         timeline = Timeline(step, geometry.rate, offset_s, self._gapless)
-        with open_video(self._path, self._init) as (container, stream):
+        scaler = partial(Scaler, geometry, video.orientation)
+        with open_video(self._path, self._init) as (container, stream), ExitStack() as stack:
+            context = stream.codec_context
             decoder = Decoder(
-                stream.codec_context,
-                Scaler(geometry, video.orientation),
+                context,
+                scaler(),
                 spans,
                 in_order=video.in_order,
                 careful=careful,
@@ -103,11 +105,19 @@ class VideoFile:
             frames = timeline.place(
                 self._demux(container, stream), video.in_order and video.has_pts
             )
+            if self._skimming and context.name in CODECS and video.in_order and not video.by_field:
+                prober = Prober(context, scaler, self._skimming.watched)
+                skimmer = Skimmer(prober, spans, self._threads)
+                frames = stack.enter_context(closing(skimmer.marked(frames)))
             # Where frames are numbered by counting, the count is only right from the second key.
             wanted = spans if video.in_order else spans.widened(2 * REORDER_DEPTH * step)
             warm_up = 1 if video.in_order and not careful else 2
             for coded in _needed(frames, wanted, warm_up):
-                yield from decoder.drain() if coded is None else decoder.feed(coded)
+                if coded and not coded.still:
+                    yield from decoder.feed(coded)
+                elif not coded or coded.still.ticks:
+                    yield from decoder.drain()
+                    yield from coded.still.shown(spans, coverage) if coded else ()
             yield from decoder.drain()
         if self._stop is not None and timeline.seconds <= spans.end:
             coverage.frames, coverage.seconds = timeline.frames, timeline.seconds

@@ -7,11 +7,10 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
 
-from oddframe.arrays import Flags
 from oddframe.footage.coverage import Coverage
 from oddframe.footage.decoding.source import Spans
 from oddframe.footage.frame import Frame, Geometry
-from oddframe.footage.reader import Reader
+from oddframe.footage.reader import Reader, Skimming
 from oddframe.footage.recorders.recordings import Part, Recording
 from oddframe.footage.recorders.seams import COARSE_S
 
@@ -36,14 +35,14 @@ class RecordingReader:
         *,
         fps: float | None = None,
         threads: int = 0,
-        quick: Flags | None = None,
+        skimming: Skimming | None = None,
         last_s: float = math.inf,
         originals: bool = False,
     ) -> None:
         self.recording = recording
         self.geometry = geometry
         self.coverages: dict[int, Coverage] = {}
-        self._fps, self._threads, self._quick = fps, threads, quick
+        self._fps, self._threads, self._skimming = fps, threads, skimming
         self._last_s, self._originals = last_s, originals
 
     @property
@@ -87,7 +86,7 @@ class RecordingReader:
                 fps=self._fps,
                 threads=self._threads,
                 offset_s=offset,
-                quick=self._quick,
+                skimming=self._skimming,
                 originals=self._originals,
             )
             last = position + 1 == len(parts)

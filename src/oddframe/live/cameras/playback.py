@@ -12,7 +12,7 @@ from functools import cache, partial
 from oddframe.footage.clips import Clip
 from oddframe.footage.coverage import Coverage
 from oddframe.footage.frame import Frame
-from oddframe.footage.reader import Reader
+from oddframe.footage.reader import Reader, Skimming
 from oddframe.footage.recorders.arrivals import start_of
 from oddframe.footage.recorders.recordings import Part, join
 from oddframe.footage.recorders.seams import COARSE_S
@@ -48,6 +48,7 @@ class Playback:
         self.read_again_at = -math.inf  # by `time.monotonic`
         self.finished = False
         self._geometry, self._warm_up_s = model.predictors.geometry, warm_up_s(model)
+        self._skimming = Skimming(model.predictors.view.watched)
         self._clips, self._shown, self._bookmark = clips, shown, bookmark
         self._parts = clips.parts = [Part(clip, 0.0, bookmark.offset)]
         self._next_s = bookmark.seconds  # in the latest file
@@ -100,7 +101,9 @@ class Playback:
     def read(self, state: str) -> None:
         """What is new in the latest file, but for the last frames, which wait for `release`."""
         part, began = self._parts[-1], time.monotonic()
-        reader = Reader(part.clip, self._geometry, threads=1, offset_s=part.offset)
+        reader = Reader(
+            part.clip, self._geometry, threads=1, offset_s=part.offset, skimming=self._skimming
+        )
         self._held.clear()
         opening_s = 0.0
         with closing(reader.spans([(self._next_s, math.inf)])) as frames:
