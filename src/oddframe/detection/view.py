@@ -168,7 +168,7 @@ class Steadier:
             return True
         change = cv2.dilate(cv2.absdiff(small, self._measured), ones(3, 3))
         columns, rows = self._corners[:, 0].T.astype(np.intp)
-        return 4 * np.count_nonzero(change[rows, columns] > CORNER_CHANGE) > len(rows)
+        return 4 * int(np.count_nonzero(change[rows, columns] > CORNER_CHANGE)) > len(rows)
 
     def _may_be_a_glitch(self, frame: Frame, changed: int) -> bool:
         """A sudden change to much of the picture counts once it has lasted."""
