@@ -205,7 +205,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--clips", type=int, default=7, help="of Avenue's test clips")
     parser.add_argument("--minutes", type=float, default=30, help="for load")
-    parser.add_argument("--cameras", type=int, default=8, help="for load")
+    parser.add_argument("--cameras", type=int, default=12, help="for load")
     parser.add_argument("--kills", type=int, default=20, help="for kill")
     options = parser.parse_args()
     sys.exit(0 if benchmarks[options.benchmark](options) else 1)

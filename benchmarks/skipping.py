@@ -26,7 +26,7 @@ from oddframe.footage.reader import Reader, Skimming
 from oddframe.metrics.evaluate import evaluate
 
 SIZE, FPS, GEOMETRY = (960, 540), 25, Geometry(256, 144, 10)
-EMPTY_S = 10
+EMPTY_S, HELD_S = 10, 20
 
 
 class Stream(NamedTuple):
@@ -129,17 +129,25 @@ def passes(data, names):
         )
 
 
+def held(pictures, count):
+    """Whoever has fallen then lies still. The clips themselves have no still moment."""
+    for picture in pictures:
+        yield picture
+    yield from [picture] * count
+
+
 def as_a_camera(source, path, width):
     """Enlarged, with noise and a key frame every 2 s. The frames keep their numbers."""
     with av.open(source) as video:
         given = video.streams.video[0]
         size = width, 2 * round(width * given.height / given.width / 2)
         pictures = (f.reformat(*size, "yuv420p").to_ndarray() for f in video.decode(given))
+        pictures = held(pictures, round(HELD_S * given.guessed_rate))
         write(path, pictures, given.guessed_rate, Stream({"crf": "25", "bf": "0"}))
 
 
 def cameras(data, names, models):
-    print(f"{'':18}{'skipped':>8}{'AUC, full':>11}{'quick':>7}{'events':>8}{'quick':>7}{'same':>6}")
+    print(f"{'':18}{'skipped':>8}{'change in AUC':>15}{'events':>8}{'quick':>7}{'same':>6}")
     for name in names:
         model, test = oddframe.load(models / name), data / SCENES[name].test
         folder, geometry = WORK / "skipping" / name, model.trained.predictors.geometry
@@ -157,7 +165,7 @@ def cameras(data, names, models):
         )
         share = quick.undecoded_seconds / sum(clip.coverage.seconds for clip in quick.clips)
         print(
-            f"{name:18}{share:8.0%}{aucs[0]:11.2f}{aucs[1]:7.2f}"
+            f"{name:18}{share:8.0%}{aucs[1] - aucs[0]:15.2f}"
             f"{len(full.events):8}{len(quick.events):7}{same:6}",
             flush=True,
         )

@@ -1,10 +1,11 @@
-"""Whole scans against plain decoding and DVR-Scan, as ratios.
+"""Whole processes against plain decoding and DVR-Scan, as ratios.
 
-    python benchmarks/speed.py DATA [--dvr-scan PROGRAM] [--pairs 3] [--dvr-pairs 3] [--model DIR]
-    python benchmarks/speed.py DATA --only 4k-hevc [--frames 1000]
-    python benchmarks/speed.py DATA --only busy --detector detr
+    python benchmarks/speed.py DATA [--only busy,mostly-still,4k-hevc,hour,learn,day] [--pairs 3]
+        [--dvr-scan PROGRAM [--dvr-limit SECONDS]] [--full] [--detector detr]
 
-Run nothing else meanwhile. The test files and the Avenue model are made once, in .bench/.
+`hour` scans the built hour, `learn` learns from it, and `day` scans the room's ordinary day on one
+core. `--full` adds each scan with every frame decoded, and compares the events. Run nothing else
+meanwhile. The videos and models are made once, in .bench/.
 """
 
 import argparse
@@ -12,13 +13,17 @@ import csv
 import itertools
 import os
 import statistics
+import subprocess
 import sys
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
 import av
-from processes import ODDFRAME, WORK, Run, measure, new_folder
+import built_hour
+from footage import normal_paths
+from processes import ODDFRAME, WORK, measure, new_folder
+from room import DAY
 
 FPS, FRAMES, REPEATS = 25, 1000, 3
 
@@ -36,6 +41,8 @@ CASES = {
     "mostly-still": Case(0.1),
     "4k-hevc": Case(0.1, (3840, 2160), "libx265", "ultrafast", 8_000_000),
 }
+ROWS = [*CASES, "learn", "hour", "day"]
+DVR_FLAGS = [], ["-df", "8", "-fs", "2"]
 DECODE = """
 import av, sys
 with av.open(sys.argv[1]) as video:
@@ -65,134 +72,162 @@ def enlarged(source, case, frames):
             yield graph.pull()
 
 
-def make_video(path, source, case, frames):
-    """Coded once, and then repeated without coding."""
-    once, partial = path.with_name("once.mp4"), path.with_name("partial.mp4")
-    with av.open(once, "w") as output:
+def code(path, source, case):
+    with av.open(path, "w") as output:
         options = {"preset": case.preset, "g": "50", "keyint_min": "50"}
         stream = output.add_stream(case.codec, FPS, options)
         (stream.width, stream.height), stream.bit_rate = case.size, case.bit_rate
-        for number, frame in enumerate(enlarged(source, case, frames)):
+        for number, frame in enumerate(enlarged(source, case, FRAMES)):
             frame.pts, frame.time_base = number, Fraction(1, FPS)
             frame.pict_type = av.video.frame.PictureType.NONE
             output.mux(stream.encode(frame))
         output.mux(stream.encode())
-    with av.open(partial, "w") as output:
-        for repeat in range(REPEATS):
+
+
+def repeat(once, path, seconds, times):
+    """Without coding it again."""
+    with av.open(path.with_suffix(".part"), "w", "mp4") as output:
+        for turn in range(times):
             with av.open(once) as video:
-                if not repeat:
+                if not turn:
                     stream = output.add_stream_from_template(video.streams.video[0])
                 for packet in video.demux(video=0):
                     if packet.size:
-                        offset = int(repeat * frames / FPS / packet.time_base)
+                        offset = int(turn * seconds / packet.time_base)
                         packet.pts, packet.dts = packet.pts + offset, packet.dts + offset
                         packet.stream = stream
                         output.mux(packet)
     once.unlink()
-    partial.rename(path)
+    path.with_suffix(".part").rename(path)
 
 
-def compare(name, video, command, pairs):
-    """Each run follows one of plain decoding, so that both meet the machine in the same mood."""
-    runs = []
+def video_of(name, data):
+    path, once = WORK / f"{name}.mp4", WORK / f"{name}-once.mp4"
+    if not path.exists() and name in CASES:
+        code(once, data / "avenue/training_videos/10.avi", CASES[name])
+        repeat(once, path, FRAMES / FPS, REPEATS)
+    elif not path.exists():
+        built_hour.build(data, once)
+        repeat(once, path, built_hour.SECONDS, built_hour.REPEATS)
+    return path
+
+
+def model_of(name, footage):
+    if not (WORK / "models" / name / "model.json").exists():
+        measure([*ODDFRAME, "learn", *footage, "--model", new_folder(f"models/{name}")])
+    return WORK / "models" / name
+
+
+def compare(video, commands, pairs, limit_s):
+    """Each round begins with plain decoding, so that all meet the machine in the same mood.
+
+    `commands` is by name, and ours end with their output folder. Another
+    program that runs past the limit is not tried again.
+    """
+    runs, given_up = {name: [] for name in commands}, {}
     for _ in range(pairs):
-        new_folder("scan")
-        runs.append((measure([sys.executable, "-c", DECODE, video]), measure(command)))
-    ratio = statistics.median(ours.seconds / plain.seconds for plain, ours in runs)
-    seconds = statistics.median(ours.seconds for _, ours in runs)
-    plain_seconds = statistics.median(plain.seconds for plain, _ in runs)
-    megabytes = max(ours.megabytes for _, ours in runs)
-    print(
-        f"{video.stem:13} {name:22} {ratio:5.2f} x decoding "
-        f"({seconds:.1f} s against {plain_seconds:.1f} s), {megabytes:.0f} MB",
-        flush=True,
+        plain = measure([sys.executable, "-c", DECODE, video])
+        for name, command in commands.items():
+            if name not in given_up:
+                if ours := command[0] == ODDFRAME[0]:
+                    new_folder(command[-1].relative_to(WORK))
+                try:
+                    runs[name].append((plain, measure(command, None if ours else limit_s)))
+                except subprocess.TimeoutExpired:
+                    given_up[name] = plain
+    for name, own in runs.items():
+        if name in given_up:
+            result = f"over {limit_s / given_up[name].seconds:.2f} x decoding, and was stopped"
+        else:
+            result = _figures(own)
+        print(f"{video.stem:13} {name:22} {result}", flush=True)
+
+
+def _figures(pairs):
+    def ratio(figure):
+        return statistics.median(getattr(b, figure) / getattr(a, figure) for a, b in pairs)
+
+    plain_s, seconds = (statistics.median(pair[n].seconds for pair in pairs) for n in (0, 1))
+    return (
+        f"{ratio('seconds'):5.2f} x decoding ({seconds:.1f} s against {plain_s:.1f} s), "
+        f"{ratio('cpu_seconds'):.2f} x its CPU time, {max(b.megabytes for _, b in pairs):.0f} MB"
     )
-    return ratio
 
 
-def events():
-    with (WORK / "scan/events.csv").open(newline="", encoding="utf-8") as file:
+def events(folder):
+    with (WORK / folder / "events.csv").open(newline="", encoding="utf-8") as file:
         return [(float(row["start"]), float(row["end"])) for row in csv.DictReader(file)]
 
 
-def quickly(video, scan, pairs):
-    """`--quick`, against plain decoding and the events of the scan before."""
-    expected = events()
-    compare("oddframe --quick", video, [*scan, "--quick"], pairs)
-    found = events()
+def scans(video, model, options):
+    def scan(folder, *flags):
+        given = video, "--model", model, "--no-media", *flags
+        return [*ODDFRAME, "scan", *given, "--out", WORK / folder]
+
+    commands = {"scan": scan("scan")}
+    if options.full:
+        commands["scan --full"] = scan("scan-full", "--full")
+    if options.detector:
+        commands["scan with names"] = scan("scan-named", "--detector", options.detector)
+    for flags in DVR_FLAGS if options.dvr_scan else ():
+        command = [options.dvr_scan, "-i", video, "-so", "-q", *flags]
+        commands[" ".join(["DVR-Scan", *flags])] = command
+    return commands
+
+
+def same_events():
+    expected, found = events("scan-full"), events("scan")
     same = sum(any(abs(a - c) <= 0.5 and abs(b - d) <= 0.5 for c, d in found) for a, b in expected)
-    print(f"{'':13} {len(found)} events against {len(expected)}; {same} the same within 0.5 s")
+    print(f"{'':13} {len(found)} events, and {len(expected)} with --full; {same} within 0.5 s")
 
 
-def named(scan, detector, pairs):
-    """What names add to a scan."""
-    runs = []
-    for _ in range(pairs):
-        plain = measure([*scan, "--replace"])
-        runs.append((plain, measure([*scan, "--replace", "--detector", detector])))
-    for figure in Run._fields:
-        before, after = (statistics.median(getattr(r[n], figure) for r in runs) for n in (0, 1))
-        print(f"{'':13} with names: {after:.1f} {figure} against {before:.1f}")
-
-
-def cameras(model, data):
-    """How many cameras of 640x360 the machine keeps up with, from scanning many clips at once."""
-    clips = [data / "avenue/training_videos", data / "avenue/testing_videos"]
-    run = measure(
-        [*ODDFRAME, "scan", *clips, "--model", model, "--out", new_folder("scan"), "--no-media"]
-    )
-    analysed = len((WORK / "scan/scores.csv").read_text("utf-8").splitlines()) - 1
-    print(f"{analysed / run.seconds / 10:.1f} busy 640x360 cameras at 10 frames a second")
+def day(options):
+    """On one core, where the system can see to that."""
+    model = model_of("room", normal_paths(options.data, "room"))
+    given = options.data / DAY, "--model", model, "--timezone", "Europe/Berlin", "--no-media"
+    one_core = ["taskset", "-c", "0"] if sys.platform == "linux" else []
+    for detector in dict.fromkeys(["none", options.detector or "none"]):
+        out = "--detector", detector, "--out", new_folder("scan")
+        run = measure([*one_core, *ODDFRAME, "scan", *given, *out])
+        print(
+            f"day, --detector {detector}: {run.cpu_seconds / 60:.1f} CPU minutes, "
+            f"{run.megabytes:.0f} MB, {len(events('scan'))} events"
+        )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--dvr-scan", type=Path)
+    parser.add_argument("--only", default=",".join(ROWS), type=lambda text: text.split(","))
     parser.add_argument("--pairs", type=int, default=3)
-    parser.add_argument("--dvr-pairs", type=int, default=3)
-    parser.add_argument("--model", type=Path, default=WORK / "models/avenue")
-    parser.add_argument("--only", choices=CASES)
-    parser.add_argument("--frames", type=int, default=FRAMES, help="before they are repeated")
-    parser.add_argument("--sensitivity", default="1")
+    parser.add_argument("--dvr-scan", type=Path)
+    parser.add_argument("--dvr-limit", type=float, default=150, metavar="SECONDS")
+    parser.add_argument("--full", action="store_true")
     parser.add_argument("--detector", help="also measure what its names add")
-    os.environ["ODDFRAME_DETECTOR"] = "none"
     options = parser.parse_args()
-    normal = options.data / "avenue/training_videos"
+    if unknown := set(options.only) - set(ROWS):
+        parser.error(f"there is no row {min(unknown)}; give some of {','.join(ROWS)}")
+    os.environ["ODDFRAME_DETECTOR"] = "none"
     WORK.mkdir(exist_ok=True)
-    if not (options.model / "model.json").exists():
-        measure([*ODDFRAME, "learn", normal, "--model", options.model])
-    ratios = {}
-    for name in [options.only] if options.only else CASES:
-        video = WORK / f"{name}{'' if options.frames == FRAMES else options.frames}.mp4"
-        if not video.exists():
-            make_video(video, normal / "10.avi", CASES[name], options.frames)
-        scan = [
-            *ODDFRAME,
-            "scan",
-            video,
-            "--model",
-            options.model,
-            "--out",
-            WORK / "scan",
-            "--no-media",
-            "--sensitivity",
-            options.sensitivity,
-        ]
-        ratios[name] = compare("oddframe", video, scan, options.pairs)
-        if options.detector:
-            named(scan, options.detector, options.pairs)
-        if CASES[name].moving < 1:
-            quickly(video, scan, options.pairs)
-    if options.only:
-        return
-    cameras(options.model, options.data)
-    for flags in ([], ["-df", "8", "-fs", "2"]) if options.dvr_scan else ():
-        command = [options.dvr_scan, "-i", WORK / "busy.mp4", "-so", "-q", *flags]
-        ratio = compare(
-            " ".join(["DVR-Scan", *flags]), WORK / "busy.mp4", command, options.dvr_pairs
-        )
-        print(f"{'':13} oddframe is {ratio / ratios['busy']:.1f} times as fast")
+    for name in filter(options.only.__contains__, CASES):
+        model = model_of("avenue", normal_paths(options.data, "avenue"))
+        video = video_of(name, options.data)
+        compare(video, scans(video, model, options), options.pairs, options.dvr_limit)
+        if options.full:
+            same_events()
+    if {"learn", "hour"} & {*options.only}:
+        video, commands = video_of("hour", options.data), {}
+        if "learn" in options.only:
+            commands["learn"] = [*ODDFRAME, "learn", video, "--model", WORK / "models/hour"]
+        else:
+            model_of("hour", [video])
+        if "hour" in options.only:
+            commands |= scans(video, WORK / "models/hour", options)
+        compare(video, commands, options.pairs, options.dvr_limit)
+        if options.full and "hour" in options.only:
+            same_events()
+    if "day" in options.only:
+        day(options)
 
 
 if __name__ == "__main__":
