@@ -28,7 +28,7 @@ _LITTER_STARTS = ("._", "~$", ".~lock.")
 _SCAN_START = re.compile(rb'\{\s*"format": \d+,\s*"model"')
 _SCAN_FILE = re.compile(
     r"scan\.json|report\.html|(scores|events|boxes|tracks)\.csv|readings/[\w.]+\.np[yz]"
-    r"|media/(index\.json|all-events\.mp4|(parts/)?event-e?[0-9a-f]+(-[a-z]+)?\.(mp4|jpg))"
+    r"|media/(index\.json|all-events\.mp4|(parts/)?event-e?[0-9a-f]+(-[a-z]+)?\.(mp4|jpg|js))"
 )
 
 

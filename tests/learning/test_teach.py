@@ -12,12 +12,12 @@ from walkways import MULTICHANNEL, SIZE, as_json, command, preset
 from oddframe import api
 from oddframe.demo.scene import Incident, render
 from oddframe.detection.calibration import blend
+from oddframe.detection.teaching import _values
 from oddframe.errors import ModelError, TableError
 from oddframe.learning import svm, teach
 from oddframe.metrics.gain import sure_gain
 from oddframe.metrics.truth import LabelledClip, Truth
 from oddframe.model.folder import fingerprint
-from oddframe.progress import Progress
 from oddframe.results.folder import read_scan, write_scan
 
 CLIPS = 6
@@ -173,14 +173,37 @@ def test_scans_from_before_and_after_a_teaching_serve_but_another_models_do_not(
         stranger.teach(later, tmp_path / "runner.csv")
 
 
-def test_extending_drops_the_teaching_and_says_so(camera, model, tmp_path):
+def score_of(trained, values):
+    calibration = trained.calibration
+    row = np.array([values[name] for name in calibration.names])
+    levels = calibration.levels(row) / calibration.alarm
+    return blend(levels) * trained.teaching.factor(levels, {})
+
+
+def test_a_later_model_with_other_scales_judges_as_it_was_taught(camera, model, tmp_path):
     command("teach", model, *written_scan(camera, tmp_path))
-    progress, notes = Progress(), []
-    progress.note = notes.append
-    footage = camera / "normal.mp4"
-    extended = api.learn(footage, start_from=api.load(model), extend=True, progress=progress)
-    assert not extended.info["taught"]
-    assert any("teach it again" in note for note in notes)
+    first = later = api.load(model).trained
+    scale = first.calibration
+    false, missed, other = (
+        dict(zip(CALM, _values(np.array([*(CALM | levels).values()]), scale), strict=True))
+        for levels in ({"speed": 9.3}, {"direction": 0.85}, {"speed": 40})
+    )
+    for number, times in enumerate([(0.5, 1, 1), (2, 1.1, 3)]):
+        rare = scale.typical + np.multiply(times, scale.rare - scale.typical)
+        untaught = replace(first, teaching=None, calibration=replace(scale, rare=rare))
+        api.Model(untaught.taught_as(later)).save(tmp_path / str(number))
+        later = api.load(tmp_path / str(number)).trained
+        assert score_of(later, false) < 1 < score_of(later, missed) < score_of(later, other)
+
+
+def test_what_was_taught_outlasts_learning_but_not_another_view(camera, model, tmp_path):
+    command("teach", model, *written_scan(camera, tmp_path))
+    turned = write_video(tmp_path / "turned.mp4", [p[::-1] for p in render(12, size=SIZE)])
+    again = "--model", model, "--preset", camera / "p.yaml"
+    assert as_json("learn", camera / "normal.mp4", "--model", model, "--extend")["taught"]
+    assert as_json("learn", camera / "normal.mp4", *again)["taught"]
+    assert score(model, speed=9.3) < 1 < score(model, speed=40)
+    assert not as_json("learn", turned, *again)["taught"]
 
 
 def test_a_multichannel_model_is_taught_on_its_nine_psnrs(camera, tmp_path):

@@ -158,14 +158,15 @@ def test_a_click_enlarges_a_thumbnail_and_space_pauses_it_without_scrolling(page
     expect(page.locator(".enlarged")).to_have_count(0)
 
 
-def test_a_card_leads_to_its_clip_and_has_the_command_that_exports_it(page):
+def test_a_card_saves_its_clip_and_has_the_command_that_exports_it(page):
     page.keyboard.press("Enter")
     words = shlex.split(page.locator(".enlarged code", has_text="export").inner_text())
     assert words[:2] + words[3:5] == ["oddframe", "export", "--event", id_of(2)]
     clip = Path(words[2], "media", f"event-{id_of(2)}.mp4")
-    link = page.get_by_role("link", name="Save clip")
-    assert link.evaluate("(a) => a.hasAttribute('download') && a.href") == clip.as_uri()
-    assert clip.is_file()
+    with page.expect_download() as saving:
+        page.get_by_role("link", name="Save clip").click()
+    saved = saving.value
+    assert (saved.suggested_filename, saved.path().read_bytes()) == (clip.name, clip.read_bytes())
     assert not re.search(r"event \d|Error|untaught|False", page.locator("body").inner_text())
 
 

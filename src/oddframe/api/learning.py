@@ -94,8 +94,6 @@ def learn(
         checkpoints=Path(checkpoints) if checkpoints else None,
     )
     extended = start_from if extend else None
-    if extend and earlier and earlier.teaching:
-        progress.note("Extending keeps the marks but drops the SVM; scan and teach it again.")
     selection = Selection.parse(**chosen)
     if isinstance(duration, str):
         duration = parse_length(duration, "--duration").total_seconds()
@@ -118,7 +116,7 @@ def learn(
 
 
 def _model(trained: Trained, extended: Model | None) -> Model:
-    model = Model(trained)
+    model = Model(trained.taught_as(extended.trained) if extended else trained)
     if extended:
         model.take_marks(extended)
     return model

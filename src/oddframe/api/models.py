@@ -228,7 +228,7 @@ class Model(_Scans):
     def _mark_as_labelled(
         self, scan: Scan, events: list[Event], flags: Mapping[str, Flags], progress: Progress
     ) -> dict[str, Mark]:
-        """Unlike the SVM, marks outlast the model. Gives them by id."""
+        """Unlike the SVM, marks know what a thing did and where. Gives them by id."""
         marks: dict[str, Mark] = {}
         for event in events[-MOST_MARKS:]:
             parts = (part for part in scan.by_clip(event) if part.clip in flags)

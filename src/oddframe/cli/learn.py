@@ -1,6 +1,7 @@
 """`oddframe learn`"""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,11 +21,12 @@ from oddframe.cli.options import (
     Until,
 )
 from oddframe.cli.terminal import SOME_FOOTAGE_UNREAD, Bars, say, say_json, tell
-from oddframe.errors import FootageError, UsageError
+from oddframe.errors import FootageError, ModelError, UsageError
 
 if TYPE_CHECKING:
     from oddframe.api import Model
     from oddframe.detection.polygons import Shape
+    from oddframe.progress import Progress
 
 
 def learn(
@@ -127,6 +129,8 @@ def learn(
                 progress=progress,
                 **span | {"camera": name},
             )
+            if not (extending or replace):
+                _keep_teaching(learned, path, progress)
             learned.write(folder)
         return learned
 
@@ -145,6 +149,19 @@ def learn(
         whole = not learned.info["summary"]["problems"]
     if not whole:
         raise typer.Exit(SOME_FOOTAGE_UNREAD)
+
+
+def _keep_teaching(learned: "Model", path: Path, progress: "Progress") -> None:
+    """Like the marks, it outlasts learning into the same folder."""
+    from oddframe.model.folder import TEACHING, read_model
+
+    if (path / TEACHING).exists():
+        with suppress(ModelError):
+            earlier = read_model(path)
+            if learned.trained.shares_its_view(earlier):
+                learned.trained = learned.trained.taught_as(earlier)
+        if not learned.trained.teaching:
+            progress.note("What `teach` added does not fit the new model; scan and teach it again.")
 
 
 def _learn_each(

@@ -168,8 +168,7 @@ def _fit(model: Trained, frames: _Frames) -> Teaching | None:
     moments = frames.clip_of * 1e9 + frames.seconds // (2 * GUARD_S)
     svm = fit_svm(features[rows], frames.flags[rows], moments[rows])
     normal, abnormal = (_distinct(frames.levels[c]) for c in (~frames.flags, frames.flags))
-    teaching = Teaching(names, svm, normal, abnormal)
-    return replace(teaching, margin=_margin(model, teaching))
+    return Teaching(names, svm, normal, abnormal).guarded(model.calibration, model.held_out)
 
 
 def _sample(frames: _Frames) -> Array:
@@ -192,19 +191,6 @@ def _distinct(levels: Array) -> Array:
     ):
         step *= 1.3
     return looks[kept]
-
-
-def _margin(model: Trained, teaching: Teaching) -> float:
-    """The alarm level stays that of the held-out footage: none of it may be raised above 1."""
-    held_out = model.held_out
-    levels = held_out.levels(model.calibration)
-    values = {name: held_out.psnrs[name] for name in teaching.values}
-    push, resemblance = teaching.verdicts(levels, values)
-    # Those above the alarm already were left out of the calibration as not normal.
-    scores = blend(levels)
-    raised = (push > 0) & (resemblance > 1e-9) & (scores > 0) & (scores < 1 + 1e-3)
-    room = -np.log(np.minimum(scores[raised], 1)) / resemblance[raised]
-    return float(np.max(push[raised] - room, initial=0))
 
 
 def _figures(clips: Sequence[LabelledClip]) -> dict[str, Any]:

@@ -26,6 +26,7 @@ from oddframe.model.trained import Predictors, Trained
 from oddframe.predictors.base import Fitted, Settings
 
 FORMAT = 1
+TEACHING = "teaching.npz"
 _STORED_AS = {"references": "looks", "segments": "stretches"}  # where a key is not its field's name
 LARGEST_MODEL = 4 * 2**30
 _LARGEST_MANIFEST = 100 * 2**20
@@ -159,7 +160,7 @@ def _contents(model: Trained) -> dict[str, bytes]:
     if model.maxima:
         files["trial.npz"] = _packed(vars(model.maxima))
     if model.teaching:
-        files["teaching.npz"] = _packed(model.teaching.to_arrays())
+        files[TEACHING] = _packed(model.teaching.to_arrays())
     for stem, fitted in zip(_stems(predictors.preset), predictors.fitted, strict=True):
         files |= {f"{stem}-{name}.onnx": graph for name, graph in fitted.networks.items()}
         if fitted.arrays:
@@ -259,22 +260,18 @@ def _assemble(index: _Index, files: Mapping[str, bytes]) -> Trained:
     arrays = _unpacked(files["calibration.npz"])
     held_out = _as_fields(files["held-back.npz"])
     maxima = _unpacked(files["trial.npz"]) if "trial.npz" in files else None
-    taught = files.get("teaching.npz")
+    taught = files.get(TEACHING)
     geometry = Geometry(**index.geometry.model_dump())
+    camera = {str(name): value for name, value in index.calibration.camera.items()}
+    calibration = Calibration(
+        names, arrays["forgiven"], typical, rare, arrays["power"], index.calibration.alarm, camera
+    )
     return Trained(
         Predictors(index.settings, geometry, View(**_as_fields(files["view.npz"])), fitted),
-        Calibration(
-            names,
-            arrays["forgiven"],
-            typical,
-            rare,
-            arrays["power"],
-            index.calibration.alarm,
-            {str(k): v for k, v in index.calibration.camera.items()},
-        ),
+        calibration,
         HeldOut(tuple(held_out.pop("names").tolist()), **held_out),
         index.summary,
-        Teaching.from_arrays(_unpacked(taught), len(names)) if taught else None,
+        Teaching.from_arrays(_unpacked(taught), calibration) if taught else None,
         BlockMaxima(tuple(maxima.pop("names").tolist()), **maxima) if maxima else None,
     )
 

@@ -18,7 +18,7 @@ from oddframe.detection.marks import MarkFilter, Marks
 from oddframe.detection.observer import Observer
 from oddframe.detection.readings import Readings
 from oddframe.detection.teaching import Teaching
-from oddframe.detection.view import View
+from oddframe.detection.view import RECOGNISED, View
 from oddframe.devices import Device
 from oddframe.events.builder import EventBuilder, Rules
 from oddframe.events.updates import Findings
@@ -107,6 +107,18 @@ class Trained:
         return replace(
             self, calibration=calibration, maxima=maxima, summary=self.summary | supported
         )
+
+    def taught_as(self, earlier: "Trained") -> "Trained":
+        """With the teaching of an earlier model of the same camera, if that has one."""
+        teaching = earlier.teaching
+        if not (teaching and {*teaching.values} <= {*(self.held_out.psnrs.dtype.names or ())}):
+            return self
+        carried = teaching.carried(earlier.calibration, self.calibration, self.held_out)
+        return replace(self, teaching=carried)
+
+    def shares_its_view(self, other: "Trained") -> bool:
+        own, theirs = (model.predictors.view.references[0] for model in (self, other))
+        return own.shape == theirs.shape and np.corrcoef(own.flat, theirs.flat)[0, 1] >= RECOGNISED
 
     def for_recording(self, recording: Recording) -> "Trained":
         """The model that judges this recording. Only `find` has one for each."""

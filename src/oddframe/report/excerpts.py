@@ -1,5 +1,6 @@
 """Playable clips of events, with their boxes drawn in, cut in one pass over each recording."""
 
+import base64
 import math
 from collections import defaultdict
 from contextlib import closing
@@ -55,11 +56,13 @@ class Files:
     video: Path
     poster: Path
     highlight: Path  # its part in the video of all events
+    script: Path  # the video again, since a page that is opened from disk may read only scripts
 
     @classmethod
     def of(cls, folder: Path, name: str) -> "Files":
-        stem = f"event-{name}"
-        return cls(folder / f"{stem}.mp4", folder / f"{stem}.jpg", folder / "parts" / f"{stem}.mp4")
+        video = folder / f"event-{name}.mp4"
+        part = folder / "parts" / video.name
+        return cls(video, video.with_suffix(".jpg"), part, part.with_suffix(".js"))
 
 
 def write_excerpts(
@@ -139,6 +142,8 @@ class _Cutter:
         self._highlight.close(self._poster)
         if self.reached_event:
             write_jpeg(self._files.poster, self._poster)
+            encoded = base64.b64encode(self._files.video.read_bytes())
+            self._files.script.write_bytes(b'document.currentScript.clip = "%s";\n' % encoded)
         else:  # Only its padding is left.
             self._files.video.unlink()
             self._files.highlight.unlink()

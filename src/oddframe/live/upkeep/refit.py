@@ -99,7 +99,7 @@ def _refit(job: RefitJob, progress: Progress) -> Outcome:
     comparable = job.knows_the_day and not new_view
     candidates = _candidates(job, learned, present) if comparable else [Candidate(learned, False)]
     for candidate in candidates:
-        new = _as_it_will_run(job, candidate.model)
+        new = _as_it_will_run(job, candidate.model.taught_as(present))
         comparison = Comparison(old, new, to_check, job.sensitivity)
         if not (objection := comparison.objection(job.marked, job.now, progress)):
             break
@@ -107,8 +107,6 @@ def _refit(job: RefitJob, progress: Progress) -> Outcome:
     else:
         return Outcome(accepted=False, note=objections[-1])
     notes += [f"A higher alarm was not used, because {why}." for why in objections[-1:]]
-    if present.teaching:
-        notes.append("Of what `oddframe teach` added to the model before, only marks are kept.")
     return Outcome(
         accepted=True,
         note=" ".join([*notes, _promise(new), comparison.account]),

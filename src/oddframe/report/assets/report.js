@@ -118,6 +118,24 @@ function nameTheFolder() {
   for (const place of document.querySelectorAll("code var")) place.textContent = word;
 }
 
+// From disk, a browser shows a linked file instead of saving it, and lets a page read only scripts.
+function saveClip(click) {
+  const link = click.target.closest("a[data-script]");
+  if (!link || location.protocol !== "file:") return;
+  click.preventDefault();
+  const script = Object.assign(document.createElement("script"), { src: link.dataset.script });
+  script.onload = script.onerror = () => {
+    script.remove();
+    if (!script.clip) return open(link.href);
+    const bytes = Uint8Array.from(atob(script.clip), (byte) => byte.charCodeAt(0));
+    const href = URL.createObjectURL(new Blob([bytes], { type: "video/mp4" }));
+    const download = link.pathname.split("/").pop();
+    Object.assign(document.createElement("a"), { href, download }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  };
+  document.head.append(script);
+}
+
 const timelines = document.getElementById("timelines");
 timelines?.addEventListener("pointermove", showWhatIsPointedAt);
 timelines?.addEventListener("pointerleave", ({ pointerType }) => {
@@ -133,6 +151,7 @@ timelines?.addEventListener("click", (click) => {
 });
 
 if (grid) {
+  list.addEventListener("click", saveClip);
   grid.listenToKeys({ f: changeSpeed });
   document.getElementById("speed")?.addEventListener("click", changeSpeed);
   document.getElementById("choice").addEventListener("change", () => {
