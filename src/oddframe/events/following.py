@@ -21,7 +21,7 @@ from oddframe.detection.readings import REGION, Readings
 from oddframe.detection.view import RECOGNISED
 from oddframe.events.falls import DOWN_AFTER_S, Fall, fall_of
 from oddframe.events.linking import Linker, Thing
-from oddframe.events.looks import Look, looks_in
+from oddframe.events.looks import Look, centre, looks_in
 from oddframe.events.names import Answer, Names, answers_in
 from oddframe.events.portraits import photos_in, portray
 from oddframe.events.spans import SURE_LEVEL
@@ -29,7 +29,7 @@ from oddframe.events.stays import Stay
 from oddframe.events.visits import ZoneWatch
 from oddframe.predictors.base import Channel
 from oddframe.predictors.photos import Photo
-from oddframe.predictors.sightings import Edges, area, iou, overlap
+from oddframe.predictors.sightings import Edges, area, around, iou, overlap
 
 DOWN = Channel("down", "someone went down and stayed down", late_s=3 * DOWN_AFTER_S)
 TAKEN = Channel("taken", "something was taken away", late_s=5.0)
@@ -41,6 +41,7 @@ _QUIET_FOR_S = 5.0  # If it goes sooner after that, its going is the end of the 
 _LOST_FOR_S = 4.0
 ENDED_KEPT = 64  # tracks, since a live camera's names can come late
 _FRESH_S = 0.6  # for a thing's latest box to stand for it
+_SAME_BODY_S = 4.0  # from a look, for someone to be as tall as then
 
 _Raised = tuple[int, str, Edges]  # a row, a channel and a box
 
@@ -72,7 +73,7 @@ class Follower:
     @property
     def tracks(self) -> list[Track]:
         """Those that are still being followed, so far."""
-        return [self._track(thing) for thing in self._linker.things if thing.is_track]
+        return [self._track(thing) for thing in self._linker.things if _is_listed(thing)]
 
     def push(self, readings: Readings) -> Readings:
         """With scores raised, and with a thing's own box for each region that it accounts for."""
@@ -154,10 +155,10 @@ class Follower:
             if seconds is not None and gone and _was_left(thing, seconds):
                 self._taken.append((seconds + _TAKEN_FOR_S, thing.box))
                 self.names.note_alarm(seconds, thing.box, {thing: 1.0}, TAKEN.reason)
-            if thing.is_track:
+            if _is_listed(thing):
                 self._ended.append(thing)
-            if thing.is_track and self._on_ended:
-                self._on_ended(self._track(thing))
+                if self._on_ended:
+                    self._on_ended(self._track(thing))
 
     def _is_down(self, fall: Fall) -> bool:
         return fall.is_down and not any(fall.stay is stay for stay in self._excused)
@@ -219,13 +220,27 @@ class Follower:
 
     def _track(self, thing: Thing) -> Track:
         path = thing.path if thing.path[-1][1:] == thing.box else [*thing.path, thing.latest]
-        boxes = np.array([(at[0] - thing.first_s, *self._fractions(at[1:])) for at in path], "f4")
+        rows = (
+            (at[0] - thing.first_s, *self._fractions(_whole(thing, at[0], at[1:]))) for at in path
+        )
+        boxes = np.array([*rows], "f4")
         kind, label = thing.votes.name
         return Track(
             thing.key, self._clip, thing.first_frame, thing.last_frame, thing.first_s,
             thing.last_s, boxes, kind, label=label, appearance=thing.portrait.appearance,
             thumbnail=thing.portrait.thumbnail,
         )  # fmt: skip
+
+
+def _is_listed(thing: Thing) -> bool:
+    return thing.is_track or thing.is_someone
+
+
+def _whole(thing: Thing, seconds: float, box: Edges) -> Edges:
+    """A box that holds only someone's head or bag is made as tall as a detector found them."""
+    at, body = min(thing.bodies, key=lambda one: abs(one[0] - seconds), default=(math.inf, box))
+    is_part = abs(at - seconds) < _SAME_BODY_S and body[1] < centre(box)[1] < body[3]
+    return around(box, (box[0], body[1], box[2], body[3])) if is_part and thing.is_someone else box
 
 
 def _was_left(thing: Thing, seconds: float) -> bool:

@@ -2,6 +2,8 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
+from itertools import pairwise
 
 from oddframe.events.looks import Look, Seen, centre, moves, size
 from oddframe.events.portraits import Portrait
@@ -16,7 +18,12 @@ MOST_STAYS = 16
 UPRIGHT = 1.3  # height over width
 _UPRIGHT_KEPT = 12  # sightings: three seconds of walking
 _BOX_EVERY_S = 0.5
-_LEAST_TRAVEL = 0.04  # heights of the picture. Leaves and ripples stay within it.
+_LEAST_TRAVEL = 0.04  # heights of the picture. Most leaves and ripples stay within it.
+# Where so many things have come up nearby within so long, it is as restless as a tree in the wind.
+_RESTLESS, _RESTLESS_S = 3, 10.0
+# There, a track must go this far, or half as far in a straight line, or else be this large.
+_FAR = 0.2
+_STRAIGHT = 0.85  # the distance over the way
 
 
 class Thing:
@@ -30,6 +37,9 @@ class Thing:
         self.path = [(look.seconds, *seen.box)]
         self.velocity = 0.0, 0.0
         self.travelled = False
+        self.in_a_restless_place = False
+        self.stands_for_someone = False  # Of the pieces of a detected person, it was the best.
+        self.bodies: deque[tuple[float, Edges]] = deque(maxlen=32)  # that a detector found it in
         self.upright: deque[tuple[float, Seen]] = deque(maxlen=_UPRIGHT_KEPT)
         self.seated: deque[tuple[float, Seen]] = deque(maxlen=_UPRIGHT_KEPT)  # where people do
         self.group: Edges | None = None  # the blob that it shares with others
@@ -39,12 +49,23 @@ class Thing:
         self.votes = Votes()  # on what it is
         self.portrait = Portrait()
         self._steps = 0
+        self._centres = deque([centre(seen.box)], maxlen=17)  # of its latest steps
+        self._is_no_leaf = False
         self._rest = look.seconds, seen.box  # since when it has been about where it is
+
+    @property
+    def came_by_itself(self) -> bool:
+        return self.travelled and (self._is_no_leaf or not self.in_a_restless_place)
+
+    @property
+    def is_someone(self) -> bool:
+        """A detector knows a person from a glimpse that is too brief for a track otherwise."""
+        return self.stands_for_someone and self._steps > 0 and self.votes.name.kind == "person"
 
     @property
     def is_track(self) -> bool:
         left = self.put_down or self.alarmed is not None
-        return self.travelled or (left and self.last_s - self.first_s >= LEFT_AFTER_S)
+        return self.came_by_itself or (left and self.last_s - self.first_s >= LEFT_AFTER_S)
 
     @property
     def latest(self) -> tuple[float, float, float, float, float]:
@@ -74,9 +95,13 @@ class Thing:
             self._steer(seen.box, now)
             if height >= UPRIGHT * width:
                 self.upright.append((now, seen))
+            way = math.dist((x, y), centre(self.origin))
             if not self.travelled and self._steps >= 3:
-                way = math.dist((x, y), centre(self.origin))
                 self.travelled = way > max(_LEAST_TRAVEL, 0.5 * min(width, height))
+            if not self._is_no_leaf:
+                self._centres.append((x, y))
+                large = seen.mass > _FAR**2
+                self._is_no_leaf = large or way > _FAR or _headway(self._centres) > _FAR / 2
         else:
             self.velocity = 0.0, 0.0
         if seen.resting_place:
@@ -116,6 +141,7 @@ class Linker:
     def __init__(self) -> None:
         self.things: list[Thing] = []
         self._keys = 0
+        self._begun: deque[Thing] = deque(maxlen=128)
 
     def push(self, look: Look) -> list[Thing]:
         """Call `expire` first. Gives the things that are no longer followed."""
@@ -150,6 +176,7 @@ class Linker:
     def _match(self, look: Look) -> list[Thing]:
         """Gives the things that have become part of another."""
         now, sightings = look.seconds, look.things
+        travelled = {thing.key: thing.travelled for thing in self.things}
         expected = [thing.expected_at(now) for thing in self.things]
         pairs = [
             (fit, position, number)
@@ -180,16 +207,39 @@ class Linker:
                 merged += _share(seen, [owners[number], *hidden[number]], look)
             elif number in owners:
                 owners[number].match(seen, look)
+        for thing in self.things:
+            if thing.travelled and not travelled.get(thing.key):
+                thing.in_a_restless_place = self._is_restless_around(thing, now)
         return merged
+
+    def _is_restless_around(self, thing: Thing, now: float) -> bool:
+        near = grown(thing.box, 2 * _FAR)
+        others = (t for t in self._begun if t is not thing and now - t.last_s < _RESTLESS_S)
+        return (
+            sum(not t.came_by_itself and overlap(near, t.origin) > 0 for t in others) >= _RESTLESS
+        )
 
     def _begin(self, seen: Seen, look: Look) -> None:
         near = grown(seen.box, 0.02)
         put_down = any(
-            thing.travelled and look.seconds - thing.matched_s < 1 and overlap(near, thing.seen.box)
+            look.seconds - thing.matched_s < 1 and overlap(near, thing.seen.box)
             for thing in self.things
+            if thing.came_by_itself
         )
         self.things.append(Thing(self._keys, seen, look, put_down))
+        self._begun.append(self.things[-1])
         self._keys += 1
+
+
+def _headway(centres: Sequence[tuple[float, float]]) -> float:
+    """How far its latest steps lead straight on, less the longest, which may be a leap."""
+    best = way = longest = 0.0
+    for after, before in pairwise(reversed(centres)):
+        step, distance = math.dist(before, after), math.dist(before, centres[-1])
+        way, longest = way + step, max(longest, step)
+        if distance >= _STRAIGHT * way:
+            best = max(best, distance - longest)
+    return best
 
 
 def _fit(thing: Thing, expected: Edges, seen: Seen) -> float | None:

@@ -65,14 +65,18 @@ class Subjects:
         if not any(own == cause for own, _ in (*self.things, *self.labels)):
             cause = ""
         tally = defaultdict[str, float](float)
-        tally.update((label, n) for (own, label), n in self.labels.items() if own == cause)
         things = {votes: share for (own, votes), share in self.things.items() if own == cause}
         alarms = sum(things.values())
         for votes, share in things.items():
             own = votes.tally(last_s + LATEST_S)
             for label, weight in own.items():
                 tally[label] += share / alarms * weight / max(1.0, sum(own.values()))
-        return elected(tally)
+        followed = elected(tally)
+        for (own_cause, label), weight in self.labels.items():
+            tally[label] += weight * (own_cause == cause)
+        name = elected({label: weight for label, weight in tally.items() if weight})
+        # However often someone on the ground is taken for a dog, their track saw them walk there.
+        return followed if followed.kind == "person" and name.kind in _TRUST else name
 
 
 def answers_in(readings: Readings, aspect: float) -> Iterator[tuple[int, Answer]]:
@@ -118,15 +122,26 @@ class Names:
         then = answer.seconds
         if answer.given_s - then > LATEST_S:
             return
+        pieces = defaultdict[Edges, list[tuple[Thing, Edges]]](list)  # by the body that has them
         for thing in things:
             until_s = (
                 thing.until_s if thing.stay and not thing.vanished else thing.last_s + _FRESH_S
             )
             if thing.first_s - _SAME_MOMENT_S <= then <= until_s:
-                known = thing.votes.name.label
-                _vote(thing.votes, _box_at(thing, then), answer, thing.travelled, not thing.stay)
+                known, box = thing.votes.name.label, _box_at(thing, then)
+                _vote(thing.votes, box, answer, thing.travelled, not thing.stay)
+                bodies = [one.box for one in answer.found if _is_part_of(box, one)]
+                if bodies and not thing.stay:
+                    pieces[min(bodies, key=area)].append((thing, box))
                 if thing.travelled and not known and (name := thing.votes.name).label:
                     self._passed[name.kind] += 1
+        for body, own in pieces.items():
+            thing, box = max(
+                own, key=lambda one: (one[0].is_track, one[0].is_someone, area(one[1]))
+            )
+            thing.stands_for_someone = True
+            if area(box) < area(body) / 2:
+                thing.bodies.append((then, body))
         near = self._between(then - _SAME_MOMENT_S, then + _SAME_MOMENT_S)
         nearest_s = min((abs(alarm.seconds - then) for alarm in near), default=0.0)
         for alarm in near:

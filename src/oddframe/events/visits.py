@@ -22,13 +22,14 @@ from oddframe.events.spans import SURE_LEVEL
 from oddframe.events.updates import Found, Key, Update, updates_between
 from oddframe.events.votes import Name, elected
 from oddframe.events.zones import Zone
-from oddframe.predictors.kinds import KINDS
+from oddframe.predictors.kinds import KINDS, kind_of
 from oddframe.predictors.sightings import Edges, area, grown, iou, overlap
 
 PAUSE_S = 10.0  # A visit, and a zone's event, go on after a break of up to this long.
 NAME_WAIT_S = 10.0  # for a detector to look at all. Better an alert without a name than none.
 REST_S = 30.0  # A parked car must not hold the event open, or nobody after it would be alerted.
 _FAR = 0.15  # heights of the picture. A branch in the wind stays within it.
+_SURE = 0.7  # votes, for a name to count before it is due
 _KEPT_S = 2 * max(PAUSE_S, NAME_WAIT_S)  # of rows
 _BOXES_FOR_S = 600.0
 _MOST_NAMES = 50  # of one event's visitors
@@ -102,7 +103,7 @@ class _Visit:
     waiting: _Span | None = None  # not yet part of an event
     name_due_s: float = math.inf
     went_far: bool = False  # by then
-    overlooked: bool | None = None  # known once its name is due
+    may_be_wanted: bool | None = None  # known once its name is due
     alarm: _Alarm | None = None
 
     @property
@@ -209,7 +210,7 @@ class ZoneWatch:
     def _note(self, visit: _Visit, seconds: float) -> None:
         thing = visit.thing
         visit.last_s, visit.box = seconds, thing.box
-        visit.followed |= thing.is_track
+        visit.followed |= thing.is_track or bool(self._zones[visit.zone].kinds and thing.is_someone)
         visit.went_far |= math.dist(centre(thing.origin), centre(thing.box)) > _FAR
         if not visit.followed or seconds - visit.entered_s < self._zones[visit.zone].stay_s:
             return
@@ -245,13 +246,19 @@ class ZoneWatch:
         kinds = self._zones[visit.zone].kinds
         if not (kinds and self._has_names):
             return True
-        if visit.overlooked is None and seconds > (due_s := visit.name_due_s):
+        if visit.may_be_wanted is None and seconds > (due_s := visit.name_due_s):
             # A detector that is at work passes over leaves, and rightly so.
             first, stop = self._seconds.searchsorted([due_s - 2 * NAME_WAIT_S, due_s], "right")
             at_work = self._answered[first:stop].any()
-            unseen = not visit.thing.votes.tally(due_s)
-            visit.overlooked = unseen and (visit.went_far or not at_work)
-        return visit.name.kind in kinds or bool(visit.overlooked)
+            tally = visit.thing.votes.tally(due_s)
+            overlooked = not tally and (visit.went_far or not at_work)
+            visit.may_be_wanted = overlooked or elected(tally).kind in kinds
+        # Someone who crouches can pass for a dog at first, and a bench behind them for a train.
+        kind, tally = visit.name.kind, visit.thing.votes.tally(visit.last_s + LATEST_S)
+        weight = sum(votes for label, votes in tally.items() if kind_of(label) == kind)
+        return (kind in kinds and (kind == "person" or weight >= _SURE)) or bool(
+            visit.may_be_wanted
+        )
 
     def _join(self, zone: str, span: _Span) -> _Alarm:
         for alarm in reversed(self._alarms):

@@ -107,7 +107,7 @@ class TrackLearner:
 
     def fit(self, allowance: Allowance) -> Fitted:
         backgrounds = _backgrounds(self._snapshots.items)
-        unrest = unrest_in(self._changes.items) if self._changes.items else self._calm
+        unrest = _unrest(self._changes.items) if self._changes.items else self._calm
         rests = self._rests(LearnedBackgrounds(backgrounds), unrest)
         if self._earlier:
             backgrounds = _most_different([*backgrounds, *self._earlier["backgrounds"]])
@@ -133,6 +133,15 @@ class TrackLearner:
 
 def _is_low(box: Edges) -> bool:
     return box[3] - box[1] <= LOW * (box[2] - box[0])
+
+
+def _unrest(changes: list[Picture]) -> Picture:
+    """A crowd changes a place as often as a tree does, but between two people it is quite still.
+
+    So the calmest quarter of the changes must show it too. A tree's are 0.4 of its median.
+    """
+    calm = np.quantile(changes, 0.25, axis=0) / 0.4
+    return cv2.min(unrest_in(changes), unrest_in([calm.clip(max=255).round().astype(np.uint8)]))
 
 
 def _backgrounds(snapshots: list[Picture]) -> list[Picture]:

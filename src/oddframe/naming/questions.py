@@ -18,10 +18,13 @@ from oddframe.predictors.sightings import Edges, area, around, overlap
 
 PERIOD_S = 60.0
 # A period begins with some looks in hand, and earns more as it goes on.
-IN_HAND, EARNED_A_SECOND = 8.0, 0.4
+IN_HAND, EARNED_A_SECOND = 8.0, 0.5
 _KEPT_FOR_EVENTS = 2.0
-_PAUSE_S = 0.9  # between looks, unless for an event
-_MOST_LOOKS = 4  # at one thing in a period
+_SPARE = 5.0  # in hand, to look again at what has a name
+_PAUSE_S = 1.4  # between looks, unless for an event
+# At one thing in a period. Someone who crouches passes for a dog until they stand up.
+_MOST_LOOKS, _MOST_IF_IN_DOUBT = 2, 12
+_LONGEST_PAUSE_S = 2.0  # between looks at a thing
 _MOST_QUESTIONS = 24  # in one look
 _SURE = 0.9  # votes for a thing's name, for it to need no further look
 _SEEN_WITHIN_S = 0.3
@@ -40,8 +43,8 @@ class _Asked:
     times: int = 0
     next_s: float = -math.inf
 
-    def note(self, seconds: float) -> None:
-        self.next_s = seconds + 2.0**self.times - 0.1
+    def note(self, seconds: float, longest_s: float = math.inf) -> None:
+        self.next_s = seconds + min(2.0**self.times, longest_s) - 0.1
         self.times += 1
 
 
@@ -99,7 +102,7 @@ class Questioner:
             self._alarm.note(now)
         for thing in self._linker.things:
             if thing.box in boxes and self._is_due(thing, now):
-                self._asked.setdefault(thing.key, _Asked()).note(now)
+                self._asked.setdefault(thing.key, _Asked()).note(now, _LONGEST_PAUSE_S)
 
     def answered(self, answer: Answer) -> None:
         Names().take(answer, self._linker.things)
@@ -130,13 +133,14 @@ class Questioner:
         if not (thing.travelled or thing.stay):  # Leaves and ripples do neither.
             return False
         asked = self._asked.get(thing.key, _Asked())
-        sure = max(thing.votes.tally().values(), default=0.0) >= _SURE
-        most = (
-            _MOST_LOOKS
-            if thing.travelled and thing.votes.name.kind != "person"
-            else _MOST_LOOKS / 2
-        )
-        return not sure and asked.times < most and now >= asked.next_s
+        tally, name = thing.votes.tally(), thing.votes.name
+        if max(tally.values(), default=0.0) >= _SURE or now < asked.next_s:
+            return False
+        if name.label and self._looks < _SPARE:  # Others may come that have no name at all.
+            return False
+        only_people = {kind_of(label) for label in tally if label} == {"person"}
+        in_doubt = thing.came_by_itself and not (thing.stay or only_people)
+        return asked.times < (_MOST_IF_IN_DOUBT if in_doubt else _MOST_LOOKS)
 
     def _urgency(self, thing: Thing) -> tuple[bool, bool, int, float]:
         times = self._asked.get(thing.key, _Asked()).times
