@@ -118,3 +118,31 @@ def test_names_are_the_same_for_any_chunking():
     whole = built(readings)
     assert names(whole[0]) == [("animal", "cat")]
     assert built(readings, np.arange(1, len(readings), 3)) == whole
+
+
+def test_a_glimpse_of_a_head_is_a_track_as_tall_as_the_person_that_the_detector_found():
+    collector, values = Collector(), {f"view.{name}": value for name, value in SOUND.items()}
+    body = Detection(0.29, 0.2, 0.1, 0.4, "person", 0.9)
+    for row in range(3):
+        pieces = [Sighting(0.3 + row / 100, y, 0.04, 0.04, 0.8, State.MOVING) for y in (0.2, 0.5)]
+        found = (body,) * (row == 1)
+        collector.add(
+            Reading(
+                row,
+                row / RATE,
+                0.1,
+                {"speed": 0.1},
+                values,
+                (),
+                sightings=tuple(pieces),
+                detections=found,
+            )
+        )
+    _, (track,) = built(collector.readings())
+    assert (track.kind, track.boxes[:, 4].min()) == ("person", pytest.approx(0.4, abs=0.01))
+
+
+def test_someone_who_walked_there_stays_a_person_however_often_they_pass_for_a_dog():
+    answers = {at: [seen_as("dog", at)] for at in (3.0, 3.5, 4.0, 4.5, 5.0)}
+    events, _ = built(readings_of(answers | {at: [seen_as("person", at)] for at in (1.0, 2.0)}))
+    assert names(events) == [("person", "person")]

@@ -162,3 +162,23 @@ def test_a_busy_detector_may_pass_over_a_branch_but_not_over_a_walker():
     assert events(branch, kinds="person", answers=elsewhere) == []
     assert len(events(branch, kinds="person", answers={})) == 1
     assert len(events(crossing(), kinds="person", answers=elsewhere)) == 1
+
+
+def test_leaves_in_the_wind_are_no_visitors_but_who_walks_past_them_is():
+    def leaf(x, y):
+        def seen(now):
+            swing = 0.06 * abs(now % 2 - 1)
+            return Sighting(x + swing, y, 0.04, 0.04, 0.8, State.MOVING)
+
+        return seen
+
+    tree = [leaf(x, y) for x in (0.45, 0.6) for y in (0.5, 0.9)]
+    assert events(*tree) == []
+    assert spans(events(*tree, crossing())) == spans(events(crossing()))
+
+
+@pytest.mark.parametrize(("then", "count"), [("person", 0), ("", 1)])
+def test_someone_who_is_first_taken_for_a_dog_is_no_animal_in_a_zone(then, count):
+    thing = crossing()
+    answers = named(thing, "dog", 2) | named(thing, then, 5)
+    assert len(events(thing, kinds="animal", answers=answers)) == count

@@ -12,7 +12,6 @@ from walkways import MULTICHANNEL, SIZE, as_json, command, preset
 from oddframe import api
 from oddframe.demo.scene import Incident, render
 from oddframe.detection.calibration import blend
-from oddframe.detection.teaching import _values
 from oddframe.errors import ModelError, TableError
 from oddframe.learning import svm, teach
 from oddframe.metrics.gain import sure_gain
@@ -185,7 +184,7 @@ def test_a_later_model_with_other_scales_judges_as_it_was_taught(camera, model, 
     first = later = api.load(model).trained
     scale = first.calibration
     false, missed, other = (
-        dict(zip(CALM, _values(np.array([*(CALM | levels).values()]), scale), strict=True))
+        dict(zip(CALM, scale.values(np.array([*(CALM | levels).values()])), strict=True))
         for levels in ({"speed": 9.3}, {"direction": 0.85}, {"speed": 40})
     )
     for number, times in enumerate([(0.5, 1, 1), (2, 1.1, 3)]):

@@ -35,6 +35,13 @@ class Calibration:
         level = np.maximum(scaled, 0) + np.log1p(np.exp(-_SHARPNESS * np.abs(scaled))) / _SHARPNESS
         return np.where(level < 1, level**self.power, level)
 
+    def values(self, scores: Array) -> Array:
+        """Those whose levels, over the alarm, are these."""
+        level = np.maximum(scores * self.alarm, 1e-30)
+        level = np.where(level < 1, level ** (1 / self.power), level)
+        scaled = level + np.log(-np.expm1(-_SHARPNESS * level)) / _SHARPNESS
+        return self.typical + scaled * (self.rare - self.typical)
+
 
 def blend(levels: Array) -> Array:
     """Close to the highest level, and somewhat more where channels agree. NaN is no evidence."""

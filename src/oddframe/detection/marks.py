@@ -4,26 +4,31 @@ A mark suppresses a thing, not a place. Something strange is turned down only wh
 marked thing was, has about its size, shape and velocity, and is not much stranger on any channel.
 It is followed meanwhile and judged by its last second, so that neither a moment's difference nor a
 moment's likeness decides. The rest of the picture is judged as before.
+
+Where a detector named the marked thing, one that it finds to be of another kind is not covered.
 """
 
 import math
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from oddframe.arrays import Array, Flags, Map
-from oddframe.detection.calibration import Calibration, blend
+from oddframe.detection.calibration import STAYS_S, Calibration, blend
 from oddframe.detection.observer import Observation
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.predictors.base import Channel
 from oddframe.predictors.flow import Flow
+from oddframe.predictors.kinds import Kind
 from oddframe.predictors.motion import MOVING
 from oddframe.predictors.sightings import Edges, Sighting, State, iou
 
 NOTABLE = 0.7  # on the score's scale; anything calmer needs no suppressing
+_NEARLY = 0.95  # the alarm, since the frames of a mark are not quite the footage
 OUTLINE = 0.5  # a strange thing reaches as far as its cells stay above this
 
 # How far a thing may differ from a marked one.
@@ -58,15 +63,24 @@ class Marks:
     known: tuple[Array, Array]
     # Likewise the reasons and boxes of events that tracks raised, such as someone who is down.
     decided: tuple[Sequence[tuple[str, Edges]], Sequence[tuple[str, Edges]]] = ((), ())
+    # For each normal description, the kinds that it covers. Without any, it covers all.
+    kinds: Sequence[tuple[Kind, ...]] = ()
+
+    def __post_init__(self) -> None:
+        named = {*self.kinds} - {()}
+        rows = {kinds: np.array([own == kinds for own in self.kinds]) for kinds in named}
+        self._compared = self.known, rows  # as one, since another thread may take over
 
     def take_over(self, other: "Marks") -> None:
-        self.known, self.decided = other.known, other.decided
+        self._compared = other._compared
+        self.known, self.decided, self.kinds = other.known, other.decided, other.kinds
 
     def to_bytes(self) -> bytes:
         """Empty where they change nothing."""
         if not (len(self.known[0]) or self.decided[0]):
             return b""
-        return b"|".join([*map(np.ndarray.tobytes, self.known), repr(self.decided).encode()])
+        told = repr(self.decided) + (repr(self.kinds) if any(self.kinds) else "")
+        return b"|".join([*map(np.ndarray.tobytes, self.known), told.encode()])
 
     def excuses(self, reason: str, box: Edges) -> bool:
         """Whether tracks are not to raise an event. The box is in fractions."""
@@ -76,27 +90,63 @@ class Marks:
         )
         return normal and not unusual
 
-    def differences(self, description: Array) -> Array:
-        """From the nearest of either kind."""
-        nearest = [_differences(description, k).min(initial=math.inf) for k in self.known]
-        return np.minimum(nearest, _PLAINLY_OTHER)
+    def differences(self, description: Array, identity: "Identity") -> Array:
+        """From the nearest with either mark. It notes whether the thing's kind could matter."""
+        known, by_kinds = self._compared
+        normal, unusual = (_differences(description, each) for each in known)
+        identity.in_doubt = False
+        for kinds, rows in by_kinds.items():
+            if normal[rows].min(initial=math.inf) < _PLAINLY_OTHER and not identity.was(kinds):
+                identity.in_doubt = True
+                if identity.is_none_of(kinds):
+                    normal[rows] = math.inf
+        return np.minimum(
+            [each.min(initial=math.inf) for each in (normal, unusual)], _PLAINLY_OTHER
+        )
+
+
+@dataclass(eq=False)
+class Identity:
+    """What a detector has made of a strange thing. Without one, it stays empty."""
+
+    box: Edges = (0, 0, 0, 0)  # in heights of the picture
+    seen_as: list[Kind] = field(default_factory=list)
+    seen_whole: bool = False  # A cyclist who is half in the picture is a person.
+    in_doubt: bool = False
+    looks: int = 0
+    next_look_s: float = -math.inf
+
+    def was(self, kinds: Sequence[Kind]) -> bool:
+        """Once is enough, as a detector misses far more than it makes up."""
+        return any(kind in kinds for kind in self.seen_as)
+
+    def is_none_of(self, kinds: Sequence[Kind]) -> bool:
+        return self.seen_whole and not self.was(kinds)
 
 
 def _differences(one: Array, known: Array) -> Array:
     """In whichever respect they differ most."""
     if not len(known):
         return np.empty(0)
-    speeds = np.maximum(np.hypot(*known[:, _VELOCITY].T), math.hypot(*one[_VELOCITY]))
     respects = [
-        np.hypot(*(known[:, _PLACE] - one[_PLACE]).T) / NEAR,
+        _apart(known[:, _PLACE], one),
         np.abs(np.log(known[:, _SIZE] / one[_SIZE])).max(axis=1) / math.log(OTHER_SIZE),
         # A larger box may have a passer-by in it, but a smaller one is of another thing.
         np.log(known[:, _BOX] / one[_BOX]).max(axis=1) / math.log(OTHER_SIZE),
-        np.hypot(*(known[:, _VELOCITY] - one[_VELOCITY]).T) / (OTHER_VELOCITY * speeds + _SLOW),
+        _other_velocity(known, one),
         np.abs((known[:, _HOUR] - one[_HOUR] + 12) % 24 - 12) / OTHER_HOUR,
         np.log(one[_VALUES] / known[:, _VALUES]).max(axis=1) / math.log(STRANGER),
     ]
     return np.fmax.reduce(respects)
+
+
+def _apart(places: Array, one: Array) -> Array:
+    return np.hypot(*(places - one[_PLACE]).T) / NEAR
+
+
+def _other_velocity(known: Array, one: Array) -> Array:
+    speeds = np.maximum(np.hypot(*known[:, _VELOCITY].T), math.hypot(*one[_VELOCITY]))
+    return np.hypot(*(known[:, _VELOCITY] - one[_VELOCITY]).T) / (OTHER_VELOCITY * speeds + _SLOW)
 
 
 def of_one_event(descriptions: Array) -> Array:
@@ -108,6 +158,54 @@ def of_one_event(descriptions: Array) -> Array:
         if near.any():
             row[_BOX] = np.minimum(row[_BOX], np.quantile(boxed[near][:, _BOX], 0.25, axis=0))
     return rows
+
+
+class Spotted(NamedTuple):
+    observation: Observation
+    description: Array
+    cells: Flags  # of the grid, that it covers
+    peak: float  # on the score's scale
+
+
+def alarming(spotted: Sequence[tuple[float, Array, float]], rate: float) -> list[Array]:
+    """The descriptions of what could raise an event, and not of who merely passed meanwhile.
+
+    Each is given between its seconds and its peak.
+    """
+    seconds = np.array([at for at, _, peak in spotted if peak > _NEARLY])
+    places = np.reshape([row[_PLACE] for _, row, peak in spotted if peak > _NEARLY], (-1, 2))
+    kept = []
+    for at, row, _ in spotted:
+        then = np.abs(seconds - at) <= 2 * _JUDGED_OVER_S
+        heading = row[_PLACE] + np.outer(seconds[then] - at, row[_VELOCITY])
+        near = np.hypot(*(places[then] - heading).T) < 2 * NEAR
+        if len({*seconds[then][near]}) >= rate * STAYS_S / 2:
+            kept.append(row)
+    return kept
+
+
+def kinds_of(
+    descriptions: Array, kind: Kind, tracked: Sequence[tuple[Kind, float, float]], aspect: float
+) -> list[tuple[Kind, ...]]:
+    """For one event's: its `kind`, and any other that a thing of it had for much of its way.
+
+    `tracked` has the kinds of tracks along it. A cyclist passes through those of passers-by.
+    """
+    if kind in ("", "other") or all(own == kind for own, _, _ in tracked):
+        return [(kind,) * (kind not in ("", "other"))] * len(descriptions)
+    things = np.arange(len(descriptions))
+    for number, row in enumerate(descriptions):
+        before = descriptions[:number]
+        apart = np.maximum(_apart(before[:, _PLACE], row), _other_velocity(before, row))
+        if apart.min(initial=math.inf) < _HOLDS_UP_TO:
+            things[number] = things[apart.argmin()]
+    places = np.array([one[1:] for one in tracked]) * [aspect, 1] / max(aspect, 1)
+    near = np.array([_apart(places, row) < 0.5 for row in descriptions])
+    kinds = {}
+    for thing in {*things}:
+        met = Counter(tracked[n][0] for n in np.flatnonzero(near[things == thing].any(axis=0)))
+        kinds[thing] = tuple(sorted({kind, *(k for k, n in met.items() if 2 * n >= met.total())}))
+    return [kinds[thing] for thing in things]
 
 
 class Spotter:
@@ -133,10 +231,8 @@ class Spotter:
         self._things: list[Sighting] = []
         self._things_s = -math.inf
 
-    def push(
-        self, steadied: Frame | None, recent: Sequence[Observation]
-    ) -> list[tuple[Observation, Array, Flags]]:
-        """New descriptions, each with its observation and the cells of the grid that it covers."""
+    def push(self, steadied: Frame | None, recent: Sequence[Observation]) -> list[Spotted]:
+        """What is new."""
         if steadied is not None:
             self._unseen.append(steadied)
             self._hour = math.nan if steadied.hour is None else steadied.hour
@@ -145,15 +241,15 @@ class Spotter:
             self._things, self._things_s = things, recent[-1].seconds
         elif recent[-1].seconds - self._things_s > 1.1:
             self._things = []
-        found = []
+        found: list[Spotted] = []
         for position, observation in enumerate(recent):
             # Again when a predictor that lags has added its part.
             if self._maps_seen[position] < len(observation.maps):
                 self._maps_seen[position] = len(observation.maps)
-                found += [(observation, *seen) for seen in self._describe(observation)]
+                found += self._describe(observation)
         return found
 
-    def _describe(self, observation: Observation) -> Iterator[tuple[Array, Flags]]:
+    def _describe(self, observation: Observation) -> Iterator[Spotted]:
         calibration = self._calibration
         values = np.zeros_like(calibration.offsets)
         for channel, name in enumerate(calibration.names):
@@ -179,7 +275,8 @@ class Spotter:
             # A channel that is below its rare value has no say.
             peaks = np.maximum(values[cells].max(axis=0), calibration.rare / STRANGER)
             hour = self._hour if (highest[self._about_the_hour] > OUTLINE).any() else math.nan
-            yield np.concatenate([shape, box, [hour], peaks]).astype(np.float32), cells
+            description = np.concatenate([shape, box, [hour], peaks]).astype(np.float32)
+            yield Spotted(observation, description, cells, float(peak))
 
     def _box_at(self, strangeness: Map) -> Array:
         """The width and height of the followed thing in which most of the strangeness lies."""
@@ -231,6 +328,8 @@ class _Followed:
     cells: Flags
     differences: list[tuple[float, Array]]  # each with its seconds
     marked: bool
+    identity: Identity
+    kinds: int  # that it had been seen as. After another, it is judged afresh.
 
 
 class MarkFilter:
@@ -247,15 +346,25 @@ class MarkFilter:
         self._marks = marks
         self._spotter = Spotter(geometry, channels, calibration, sensitivity)
         self._followed: list[_Followed] = []
+        self._seconds = -math.inf
+        self._longer_side = max(1.0, geometry.width / geometry.height)  # in heights
         ordinary = calibration.offsets + calibration.typical[:, None, None]
         self._ordinary: dict[str, Map] = dict(
             zip(calibration.names, ordinary.astype(np.float32), strict=True)
         )
 
+    @property
+    def doubted(self) -> list[Identity]:
+        """Things of the latest frames that are near enough to a mark for their kind to matter."""
+        since = self._seconds - _JUDGED_OVER_S / 4
+        own = (one.identity for one in self._followed if one.seconds > since)
+        return [identity for identity in dict.fromkeys(own) if identity.in_doubt]
+
     def __call__(self, steadied: Frame | None, recent: Sequence[Observation]) -> None:
         if not len(self._marks.known[0]):
             return
-        for observation, description, cells in self._spotter.push(steadied, recent):
+        self._seconds = recent[-1].seconds
+        for observation, description, cells, _ in self._spotter.push(steadied, recent):
             if self._is_marked(observation.seconds, description, cells):
                 maps = observation.maps
                 for name in self._ordinary.keys() & maps.keys():
@@ -269,11 +378,17 @@ class MarkFilter:
         self._followed = [one for one in self._followed if one.seconds > since]
         touched = (one for one in reversed(self._followed) if (one.cells & cells).any())
         before = next(touched, None)
-        now = self._marks.differences(description)
-        differences = [pair for pair in (before.differences if before else ()) if pair[0] > since]
+        identity = before.identity if before else Identity()
+        place, half = description[_PLACE], np.fmax(description[_SIZE], description[_BOX]) / 2
+        corners = self._longer_side * np.concatenate([place - half, place + half])
+        identity.box = tuple(corners.clip(0).tolist())
+        now = self._marks.differences(description, identity)
+        kinds = len({*identity.seen_as})
+        earlier = before.differences if before and before.kinds == kinds else ()
+        differences = [pair for pair in earlier if pair[0] > since]
         differences.append((seconds, now))
         normal, unusual = np.median([each for _, each in differences], axis=0)
         allowed = _HOLDS_UP_TO if before and before.marked else 1
         marked = bool(normal <= allowed and unusual > 1 and now[0] < _PLAINLY_OTHER)
-        self._followed.append(_Followed(seconds, cells, differences, marked))
+        self._followed.append(_Followed(seconds, cells, differences, marked, identity, kinds))
         return marked

@@ -16,7 +16,7 @@ from functools import cached_property
 import numpy as np
 
 from oddframe.arrays import Array
-from oddframe.detection.calibration import _SHARPNESS, Calibration, blend
+from oddframe.detection.calibration import Calibration, blend
 from oddframe.detection.held_out import HeldOut
 from oddframe.detection.svm import Svm
 
@@ -88,7 +88,7 @@ class Teaching:
         if not self.calibrations:
             return levels, levels[:, :0]
         taught, own = self.calibrations
-        columns = dict(zip(own.names, _values(levels, own).T, strict=True))
+        columns = dict(zip(own.names, own.values(levels).T, strict=True))
         absent = np.full(len(levels), np.nan)
         values = np.column_stack([columns.get(name, absent) for name in taught.names])
         unknown = [name not in taught.names for name in own.names]
@@ -126,14 +126,6 @@ def _taught_on(arrays: Mapping[str, Array], calibration: Calibration) -> Calibra
         raise ValueError("its teaching has no scale")
     scale = tuple(map(str, names)), calibration.offsets, typical, rare, power, float(alarm)
     return Calibration(*scale, calibration.camera)
-
-
-def _values(levels: Array, calibration: Calibration) -> Array:
-    """Those that give these levels on the score's scale."""
-    level = np.maximum(levels * calibration.alarm, 1e-30)
-    level = np.where(level < 1, level ** (1 / calibration.power), level)
-    scaled = level + np.log(-np.expm1(-_SHARPNESS * level)) / _SHARPNESS
-    return calibration.typical + scaled * (calibration.rare - calibration.typical)
 
 
 def looks_of(levels: Array) -> Array:

@@ -37,7 +37,7 @@ class Thing:
         self.path = [(look.seconds, *seen.box)]
         self.velocity = 0.0, 0.0
         self.travelled = False
-        self.in_a_restless_place = False
+        self.in_a_restless_place = True  # until it has travelled, and that is looked into
         self.stands_for_someone = False  # Of the pieces of a detected person, it was the best.
         self.bodies: deque[tuple[float, Edges]] = deque(maxlen=32)  # that a detector found it in
         self.upright: deque[tuple[float, Seen]] = deque(maxlen=_UPRIGHT_KEPT)

@@ -174,7 +174,7 @@ def _vote(votes: Votes, box: Edges, answer: Answer, travelled: bool, moves: bool
     whole = [one for one in answer.found if moves and _is_part_of(box, one)]
     fits = [
         (fit, one.confidence * trust.get(kind_of(one.label), 1.0), one.label)
-        for one in _mounted(answer.found)
+        for one in mounted(answer.found)
         if (fit := _fit(one.box, box)) and not (whole and kind_of(one.label) == "bag")
     ]
     if fits:
@@ -200,7 +200,7 @@ def _is_part_of(box: Edges, found: Found) -> bool:
     return kind_of(found.label) == "person" and overlap(box, found.box) >= 0.5 * area(box)
 
 
-def _mounted(found: list[Found]) -> list[Found]:
+def mounted(found: list[Found]) -> list[Found]:
     """A rider and what is ridden are one thing, which is named after the latter."""
     people = [one for one in found if kind_of(one.label) == "person"]
     rest = [one for one in found if one not in people]

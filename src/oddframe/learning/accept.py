@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from oddframe.arrays import Array, Flags
-from oddframe.detection.marks import COLUMNS, Marks, Spotter, of_one_event
+from oddframe.detection.marks import COLUMNS, Marks, Spotter, alarming, kinds_of, of_one_event
 from oddframe.detection.observer import Observation, pooled
 from oddframe.detection.view import RECOGNISED
 from oddframe.errors import ModelError
@@ -43,17 +43,22 @@ def with_marks(
     unusual = [event for event in latest if normal and event.record.mark == "unusual"][:MOST_MARKS]
     key = _key(model) if normal else ""
 
-    def rows(own: list[MarkedEvent]) -> Array:
-        each = (
-            described(model, e, folder_of(folder, e.id) if folder else e.folder, key) for e in own
-        )
-        return np.array([row for found in each for row in found], np.float32)
+    def rows(event: MarkedEvent) -> Array:
+        return described(model, event, folder_of(folder, event.id) if folder else event.folder, key)
 
+    found = [[*map(rows, own)] for own in (normal, unusual)]
+    aspect = model.predictors.geometry.width / model.predictors.geometry.height
+    kinds = [
+        covered
+        for own, event in zip(found[0], normal, strict=True)
+        for covered in kinds_of(own, event.record.kind, event.record.tracked, aspect)
+    ]
+    calm, strange = (np.array([row for own in each for row in own], np.float32) for each in found)
     first, second = (
         [(event.record.cause, event.record.box) for event in own if event.record.box]
         for own in (normal, unusual)
     )
-    marks = Marks((rows(normal), rows(unusual)), (first, second))
+    marks = Marks((calm, strange), (first, second), kinds)
     return replace(model, marks=marks)
 
 
@@ -87,22 +92,22 @@ def _descriptions(model: Trained, event: MarkedEvent) -> list[Array]:
     predictors, record = model.predictors, event.record
     channels = predictors.preset.channels
     spotter = Spotter(predictors.geometry, channels, model.calibration, record.sensitivity)
-    found: list[Array] = []
+    found: list[tuple[float, Array, float]] = []
     recognised = False
 
     def spot(steadied: Frame | None, recent: Sequence[Observation]) -> None:
         nonlocal recognised
         recognised |= recent[-1].values["view.match"] >= RECOGNISED
-        for observation, description, _ in spotter.push(steadied, recent):
-            if record.start - _EDGE_S <= observation.seconds <= record.end + _EDGE_S:
-                found.append(description)
+        for one in spotter.push(steadied, recent):
+            if record.start - _EDGE_S <= one.observation.seconds <= record.end + _EDGE_S:
+                found.append((one.observation.seconds, one.description, one.peak))
 
     observer = predictors.observer()
     observer.revise = spot
     for frame in _frames(model, event):
         observer.push(frame)
     # All of another view is strange, and would excuse anything.
-    return found if recognised else []
+    return alarming(found, predictors.geometry.rate) if recognised else []
 
 
 def _frames(model: Trained, event: MarkedEvent) -> Iterator[Frame]:

@@ -1,11 +1,14 @@
 """Marking an event of a scan: its frames are cut from the footage and kept."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 from statistics import median
 
+import numpy as np
+
+from oddframe.arrays import Array
 from oddframe.detection.findings import Event
 from oddframe.errors import FootageError, UsageError
 from oddframe.events.following import DOWN, LEVEL, TAKEN
@@ -14,13 +17,19 @@ from oddframe.footage.streams.capture import timed_name
 from oddframe.learning.accept import CRF, LEAD_S, UNTIMED, described
 from oddframe.model.marks import Mark, MarkedEvent, Record
 from oddframe.model.trained import Trained
-from oddframe.predictors.sightings import Edges
+from oddframe.predictors.kinds import Kind
+from oddframe.predictors.sightings import Edges, iou
 from oddframe.report.excerpts import Cut
 from oddframe.report.video import Encoder
 from oddframe.results.scan import Scan
 
 _LONGEST_S = 600.0
 _AFTER_S = 2.0
+_SAME_THING = 0.4  # intersection over union
+_GRID = 16  # places across and down
+
+# A track's kind, start, end and boxes.
+Followed = tuple[Kind, float, float, Array]
 
 
 def marked_event(model: Trained, scan: Scan, event: Event, mark: Mark, folder: Path) -> MarkedEvent:
@@ -50,10 +59,10 @@ def marked_event(model: Trained, scan: Scan, event: Event, mark: Mark, folder: P
             "frames; put it back, or mark the next such event."
         )
     width, height = clip.coverage.width, clip.coverage.height
-    boxes = (
+    boxes = [
         (box.x / width, box.y / height, box.width / width, box.height / height, box.score)
         for box in event.boxes
-    )
+    ]
     cause = event.cause or event.reason
     record = Record(
         mark=mark,
@@ -64,6 +73,8 @@ def marked_event(model: Trained, scan: Scan, event: Event, mark: Mark, folder: P
         end=end - seconds[0],
         sensitivity=max(1, scan.settings.get("sensitivity", 1)),
         box=tracked_box(cause, boxes),
+        kind=event.kind,
+        tracked=kinds_along(*_timed(scan, event, boxes)),
     )
     marked = MarkedEvent(event.id, record, folder)
     if mark == "normal" and not (len(described(model, marked, folder)) or record.box):
@@ -74,10 +85,54 @@ def marked_event(model: Trained, scan: Scan, event: Event, mark: Mark, folder: P
     return marked
 
 
+def _timed(
+    scan: Scan, event: Event, boxes: list[tuple[float, ...]]
+) -> tuple[list[tuple[float, ...]], list[Followed]]:
+    """Its boxes and its clips' tracks, in the seconds of the recording."""
+    clips = {clip.name: clip for clip in scan.clips_of(event)}
+    seconds = {name: clip.offset + clip.readings.seconds for name, clip in clips.items()}
+    frames = {name: clip.readings.frames for name, clip in clips.items()}
+    timed = [
+        (float(np.interp(box.frame, frames[name], seconds[name])), *own[:4])
+        for box, own in zip(event.boxes, boxes, strict=True)
+        for name in [box.clip or event.clip]
+    ]
+    tracks = [
+        (track.kind, start, start + track.seconds, track.boxes)
+        for track in scan.tracks
+        if track.clip in clips or track.last_clip in clips
+        for start in [scan.clip(track.clip).offset + track.start]
+    ]
+    return timed, tracks
+
+
+def kinds_along(
+    boxes: Sequence[tuple[float, ...]], tracks: Iterable[Followed]
+) -> tuple[tuple[Kind, float, float], ...]:
+    """An event has one kind, but can be about a cyclist and a skater both.
+
+    `boxes` are its own, as a time, x, y, width and height.
+    """
+    found = {
+        (own, round((x + width / 2) * _GRID) / _GRID, round((y + height / 2) * _GRID) / _GRID)
+        for own, start, end, path in tracks
+        if own not in ("", "other")
+        for at, x, y, width, height, *_ in boxes
+        if start <= at <= end
+        for row in [max(0, path[:, 0].searchsorted(at - start, "right") - 1)]
+        if iou(_edges((x, y, width, height)), _edges(path[row, 1:])) >= _SAME_THING
+    }
+    return tuple(sorted(found))
+
+
+def _edges(box: Iterable[float]) -> Edges:
+    x, y, width, height = box
+    return x, y, x + width, y + height
+
+
 def tracked_box(cause: str, boxes: Iterable[tuple[float, ...]]) -> Edges | None:
     """Of an event that tracks raised. `boxes` are x, y, width, height and score."""
     own = [box[:4] for box in boxes if box[4] == LEVEL]
     if cause not in (DOWN.reason, TAKEN.reason) or not own:
         return None
-    x, y, width, height = map(median, zip(*own, strict=True))
-    return x, y, x + width, y + height
+    return _edges(map(median, zip(*own, strict=True)))

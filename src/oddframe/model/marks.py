@@ -15,13 +15,14 @@ from pydantic import Field, StringConstraints
 from oddframe.errors import ModelError
 from oddframe.folders import MARKS, link_or_copy
 from oddframe.predictors.base import Settings
+from oddframe.predictors.kinds import Kind
 from oddframe.predictors.sightings import Edges
 
 Mark = Literal["normal", "unusual"]
 
 MOST_MARKS = 300  # of each kind, the latest
 _RECORD = "mark.json"
-_LARGEST_RECORD = 2**16
+_LARGEST_RECORD = 2**17
 
 
 class Record(Settings):
@@ -35,6 +36,9 @@ class Record(Settings):
     end: float
     sensitivity: float = Field(default=1.0, ge=1, le=1000)  # at which it was an event
     box: Edges | None = None  # in fractions; only of an event that tracks raised
+    kind: Kind = ""
+    # The kinds of the named tracks that its boxes were about, and their middles in fractions.
+    tracked: tuple[tuple[Kind, float, float], ...] = ()
     kept_by: str = ""  # the store and camera of a server that keeps it up to date
 
 

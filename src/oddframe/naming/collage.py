@@ -17,6 +17,7 @@ from oddframe.predictors.sightings import Edges, area, around, overlap
 _GRIDS = (1, 1), (2, 1), (2, 2), (3, 2)  # columns and rows
 _CONTEXT = 1.6  # times a box's size, since a box may hold only the part of a thing that moves
 _LEAST_VIEW = 0.2  # heights of the picture, in a tile
+_MOST_ENLARGED = 2.5  # A detector takes what is larger and blurred for anything at all.
 _LEGIBLE = 44  # pixels, along a thing's longer side
 
 
@@ -47,13 +48,21 @@ class Collage:
     aspect: float
 
     @classmethod
-    def of(cls, boxes: list[Edges], due: int, canvas: tuple[int, int], aspect: float) -> "Collage":
+    def of(
+        cls,
+        boxes: list[Edges],
+        due: int,
+        canvas: tuple[int, int],
+        aspect: float,
+        rows: float = math.inf,
+    ) -> "Collage":
         """With the fewest tiles that show most of the first `due` boxes, or else as many as can be.
 
         Fewer tiles show more around them, where a small box may turn out to be part of someone.
+        `rows` is the height of the source, in pixels.
         """
-        for columns, rows in _GRIDS:
-            tiles = _tiles(boxes, columns, rows, canvas, aspect)
+        for grid in _GRIDS:
+            tiles = _tiles(boxes, *grid, canvas, aspect, _MOST_ENLARGED * rows)
             shown = [box for box in boxes if box == boxes[0] or any(t.shows(box) for t in tiles)]
             if 2 * len({*shown} & {*boxes[:due]}) >= due:
                 break
@@ -98,7 +107,12 @@ class Collage:
 
 
 def _tiles(
-    boxes: list[Edges], columns: int, rows: int, canvas: tuple[int, int], aspect: float
+    boxes: list[Edges],
+    columns: int,
+    rows: int,
+    canvas: tuple[int, int],
+    aspect: float,
+    most_zoom: float,
 ) -> list[Tile]:
     """Each takes the first box that has no tile yet, and as many more as stay legible."""
     width, height = canvas[0] // columns, canvas[1] // rows
@@ -107,9 +121,9 @@ def _tiles(
         if not (left := [box for box in boxes if not any(tile.shows(box) for tile in tiles)]):
             break
         place = number % columns * width, number // columns * height, width, height
-        own, tile = left[:1], _tile(left[:1], *place, aspect)
+        own, tile = left[:1], _tile(left[:1], *place, aspect, most_zoom)
         for box in left[1:]:
-            wider = _tile([*own, box], *place, aspect)
+            wider = _tile([*own, box], *place, aspect, most_zoom)
             if wider.shows(own[0]) and all(map(wider.shows, filter(tile.shows, own))):
                 own, tile = [*own, box], wider
         tiles.append(tile)
@@ -117,12 +131,20 @@ def _tiles(
     return tiles
 
 
-def _tile(boxes: list[Edges], left: int, top: int, width: int, height: int, aspect: float) -> Tile:
+def _tile(
+    boxes: list[Edges],
+    left: int,
+    top: int,
+    width: int,
+    height: int,
+    aspect: float,
+    most_zoom: float,
+) -> Tile:
     """It keeps the picture's proportions, and leaves part of its place blank if it must."""
     wanted = around(*map(_with_context, boxes))
     wanted = max(0.0, wanted[0]), max(0.0, wanted[1]), min(aspect, wanted[2]), min(1.0, wanted[3])
     across, down = size(wanted)
-    zoom = min(width / max(across, _LEAST_VIEW), height / max(down, _LEAST_VIEW))
+    zoom = min(width / max(across, _LEAST_VIEW), height / max(down, _LEAST_VIEW), most_zoom)
     width, height = min(width, math.ceil(zoom * aspect)), min(height, math.ceil(zoom))
     across, down = min(aspect, width / zoom), min(1.0, height / zoom)
     x, y = centre(wanted)

@@ -21,6 +21,7 @@ from oddframe.footage.frame import Frame, original_tick
 from oddframe.model.trained import Trained
 from oddframe.naming.collage import Collage
 from oddframe.naming.questions import PERIOD_S, Questioner
+from oddframe.naming.vetting import Vetter
 from oddframe.predictors.kinds import Detection
 from oddframe.predictors.object_detector import ObjectDetector
 from oddframe.predictors.sightings import Edges
@@ -48,7 +49,7 @@ def detector_for(
 
 
 class Namer(Detector):
-    """Its readings have `detections`. All else in them is as a Detector's."""
+    """Its readings have `detections`. All else is as a Detector's, but for what marks cover."""
 
     def __init__(self, model: Trained, naming: Naming, sensitivity: float, maps: bool) -> None:
         super().__init__(model.predictors.observer(), model.scale(sensitivity), maps=maps)
@@ -58,12 +59,17 @@ class Namer(Detector):
         self._frames: deque[tuple[Frame, Array | None]] = deque()  # with what steadies each
         self._waiting: tuple[float, Future[list[Detection]]] | None = None
         self._failed = False
+        self._vetter = Vetter(self._aspect, naming.executor)
 
     def push(self, frame: Frame) -> list[Reading]:
         readings = super().push(frame)
         tick, self._tick = self._tick, original_tick(frame.seconds)
         if tick != self._tick and _period(frame.seconds) >= _period(self._naming.from_s):
-            self._frames.append((frame, self._smoother.window[-1].observation.steadying))
+            self._frames.append((frame, matrix := self._smoother.window[-1].observation.steadying))
+            if marks := self._scale.mark_filter:
+                self._vetter.vet(
+                    frame.seconds, marks.doubted, partial(self._look_at, frame, matrix)
+                )
         return [*map(self._named, readings)]
 
     def flush(self) -> list[Reading]:
@@ -98,11 +104,20 @@ class Namer(Detector):
         questions, due = self._questioner.ask(reading)
         if not due:
             return None
-        detector = self._naming.detector
-        collage = Collage.of([one.place for one in questions], due, detector.canvas, self._aspect)
+        collage = self._collage(frame, [one.place for one in questions], due)
         boxes = [one.box for one in questions if one.place in collage.shown]
         self._questioner.asked(reading, boxes)
-        return partial(_look, detector, collage, boxes, frame, self._watched, matrix)
+        return partial(_look, self._naming.detector, collage, boxes, frame, self._watched, matrix)
+
+    def _look_at(
+        self, frame: Frame, matrix: Array | None, places: list[Edges]
+    ) -> Callable[[], list[Detection]]:
+        collage = self._collage(frame, places, len(places))
+        return partial(_look, self._naming.detector, collage, places, frame, self._watched, matrix)
+
+    def _collage(self, frame: Frame, places: list[Edges], due: int) -> Collage:
+        rows = max(frame.picture.shape[0], frame.source_size[1] if frame.source_size else 0)
+        return Collage.of(places, due, self._naming.detector.canvas, self._aspect, rows)
 
     def _late_answer(self, seconds: float) -> list[Detection]:
         """A camera must be watched even if its things cannot be named."""

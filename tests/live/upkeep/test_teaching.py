@@ -6,7 +6,7 @@ from upkept import HOUR
 import oddframe
 from oddframe.detection.calibration import blend
 from oddframe.detection.svm import Svm
-from oddframe.detection.teaching import Teaching, _values, looks_of
+from oddframe.detection.teaching import Teaching, looks_of
 
 
 def test_a_refit_keeps_what_was_taught(site_with, own_model, unchecked, tmp_path):
@@ -19,8 +19,6 @@ def test_a_refit_keeps_what_was_taught(site_with, own_model, unchecked, tmp_path
     site.live(4, every=HOUR)
     assert site.manager.refit().accepted
     new = site.manager.model
-    levels = (
-        new.calibration.levels(_values(false_alarm, taught.calibration)) / new.calibration.alarm
-    )
+    levels = new.calibration.levels(taught.calibration.values(false_alarm)) / new.calibration.alarm
     assert site.in_use().origin != "given"
     assert blend(levels) * new.teaching.factors(levels, {}) < 1 < blend(levels)

@@ -11,7 +11,7 @@ from oddframe.errors import ModelError, UsageError
 from oddframe.footage.frame import Geometry
 from oddframe.footage.streams.capture import start_of
 from oddframe.learning.accept import ignoring, with_marks
-from oddframe.learning.marking import tracked_box
+from oddframe.learning.marking import kinds_along, tracked_box
 from oddframe.learning.view import watched_area
 from oddframe.live.store import Store
 from oddframe.live.store.records import Area
@@ -64,6 +64,8 @@ class CameraMarks:
         assert episode.path
         event, began = self._store.event(episode.id), start_of(episode.path)
         cause = event.cause or event.reason if event else ""
+        tracks = self._store.tracks.between(self._name, episode.start, episode.end)
+        followed = ((track.kind, track.start, track.end, track.boxes) for track in tracks)
         record = Record(
             mark=episode.mark,
             at=episode.start,
@@ -73,6 +75,8 @@ class CameraMarks:
             end=episode.end - began,
             sensitivity=max(1, self._store.settings(self._name).sensitivity),
             box=tracked_box(cause, (box[1:] for box in (event.boxes if event else ()))),
+            kind=event.kind if event else "",
+            tracked=kinds_along(event.boxes, followed) if event else (),
             kept_by=self._keeper,
         )
         return MarkedEvent(episode.id, record, episode.path.parent)
