@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import numpy as np
 import onnx.parser
@@ -14,10 +15,12 @@ from walkways import MULTICHANNEL, SIZE, STEMGAN, preset
 import oddframe
 from oddframe.demo.scene import render
 from oddframe.errors import ModelError, OddframeError
+from oddframe.footage.decoding.hardware import hardware_decoder
 from oddframe.learning.training import export
 from oddframe.predictors import runtime
 from oddframe.predictors.batching import Batched
 from oddframe.predictors.runtime import OnnxNetwork, open_network
+from oddframe.predictors.turns import turn
 
 CUDA = "CUDAExecutionProvider"
 without_cuda = pytest.mark.skipif(
@@ -32,7 +35,9 @@ def graph():
 
 @pytest.fixture
 def _gpu(monkeypatch):
-    monkeypatch.setattr(runtime, "_GPU", "CPUExecutionProvider")
+    for device, provider in runtime._PROVIDERS.items():
+        on_cpu = provider._replace(name="CPUExecutionProvider", options={})
+        monkeypatch.setitem(runtime._PROVIDERS, device, on_cpu)
     monkeypatch.setattr(runtime, "_load_cuda", lambda: None)
 
 
@@ -82,7 +87,7 @@ def test_every_network_of_a_model_answers_in_a_batch_as_it_does_alone(predictor,
         alone = OnnxNetwork(graph)
         shapes = [given.shape for given in alone._session.get_inputs()]
         calls = [[rng.random(shape, np.float32) for shape in shapes] for _ in range(4)]
-        answers, sizes = together(OnnxNetwork(graph, gpu=True), calls)
+        answers, sizes = together(OnnxNetwork(graph, "cuda"), calls)
         assert sizes == [1, 3]
         for call, answer in zip(calls, answers, strict=True):
             for batched, single in zip(answer.result(), alone(*call), strict=True):
@@ -117,12 +122,50 @@ def test_cuda_without_its_runtime_says_what_to_install(light_model):
 def test_a_gpu_that_does_not_start_is_an_error_for_cuda_and_none_for_auto(
     graph, monkeypatch, capsys
 ):
-    monkeypatch.setattr(runtime, "_has_gpu_support", lambda: True)
+    monkeypatch.setattr(runtime, "_is_built_in", lambda _: True)
     monkeypatch.setattr(runtime, "LARGE_NETWORK", 1)
     with pytest.raises(OddframeError, match="no GPU that it can use"):
         open_network(graph, "cuda")
+    with pytest.raises(OddframeError, match="could not start OpenVINO"):
+        open_network(graph, "openvino")
     assert open_network(graph, "auto")(np.zeros((1, 2), np.float32))[0].shape == (1, 2)
     assert capsys.readouterr().out == ""
+
+
+@pytest.mark.parametrize(
+    ("device", "remedy"), [("openvino", "install onnxruntime-openvino"), ("coreml", "needs macOS")]
+)
+def test_another_provider_that_is_missing_says_what_it_needs(light_model, device, remedy):
+    if runtime._is_built_in(device):
+        pytest.skip("needs an ONNX Runtime without it")
+    with pytest.raises(OddframeError, match=remedy):
+        light_model.trained.on(device)
+
+
+@pytest.mark.usefixtures("_gpu")
+def test_a_device_without_a_video_decoder_says_so_and_gives_the_same_scores(light_model, tmp_path):
+    if hardware_decoder("coreml"):
+        pytest.skip("needs a machine without VideoToolbox")
+    footage, progress = write_video(tmp_path / "a.mp4", render(1, size=(960, 540))), Mock()
+    scan = oddframe.Model(light_model.trained.on("coreml")).scan(footage, progress=progress)
+    assert any("decoded on the CPU" in call.args[0] for call in progress.note.call_args_list)
+    np.testing.assert_array_equal(scan.scores["a"], light_model.scan(footage).scores["a"])
+
+
+def test_a_camera_gives_up_its_turn_while_its_network_runs(graph):
+    turns, network, free = threading.Semaphore(), OnnxNetwork(graph), []
+
+    def is_free(*_):
+        free.append(turns.acquire(blocking=False))
+        if free[-1]:
+            turns.release()
+
+    network._session = Mock(run=is_free)
+    with turn(turns):
+        network(np.zeros((1, 2), np.float32))
+        is_free()
+    is_free()
+    assert free == [True, False, True]
 
 
 def with_a_branch():

@@ -67,7 +67,10 @@ Boxes = Annotated[
 ]
 ScanFolder = Annotated[Path, typer.Argument(help="A folder that `scan` wrote.")]
 DeviceOption = Annotated[
-    Device, typer.Option("--device", help="auto takes a GPU for large networks, if one works.")
+    Device,
+    typer.Option(
+        "--device", help="Where networks run. auto takes a GPU for large ones, if one works."
+    ),
 ]
 Quick = Annotated[
     bool | None,

@@ -171,14 +171,17 @@ def _table(columns: np.dtype[np.void], rows: Sequence[int], fields: Sequence[flo
 
 
 def _between(table: Array, start: int, stop: int) -> Array:
-    first, last = np.searchsorted(table["row"], [start, stop])
+    if not len(table):
+        return table
+    first, last = table["row"].searchsorted((start, stop))
     part = table[first:last].copy()
     part["row"] -= start
     return part
 
 
 def _joined(tables: Sequence[Array], starts: Array) -> Array:
-    table = np.concatenate(tables)
+    # NumPy would work out the common type of their fields for each table, empty or not.
+    table = np.concatenate([own for own in tables if len(own)] or tables[:1])
     table["row"] += np.repeat(starts, [len(own) for own in tables]).astype(np.int32)
     return table
 

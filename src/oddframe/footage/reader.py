@@ -8,6 +8,7 @@ from datetime import datetime
 import av
 import numpy as np
 
+from oddframe.devices import Device
 from oddframe.errors import FootageError, UsageError
 from oddframe.footage.clips import Clip
 from oddframe.footage.coverage import Coverage, Problem
@@ -45,7 +46,7 @@ class Reader:
     footage has no timestamps. `threads` is for decoding, and 0 is automatic. `offset_s` is where
     the clip begins in its recording. With `skimming`, spans in which nothing happens are not
     decoded, and the key frame that begins each is given again. With `originals`, some frames have
-    their `original`.
+    their `original`. Large pictures are decoded on the `device`, if it can.
     """
 
     def __init__(
@@ -60,11 +61,12 @@ class Reader:
         offset_s: float = 0.0,
         skimming: Skimming | None = None,
         originals: bool = False,
+        device: Device = "cpu",
     ) -> None:
         self.clip = clip
         self.geometry = geometry
         self.coverage = Coverage()
-        self._fps, self._threads = fps, threads
+        self._fps, self._threads, self._device = fps, threads, device
         self._offset_s, self._skimming, self._originals = offset_s, skimming, originals
         self._span = (start_s, math.inf if end_s is None else end_s)
 
@@ -83,7 +85,7 @@ class Reader:
         coverage = self.coverage
         vars(coverage).update(vars(Coverage()))
         try:
-            source = _open(self.clip, self._fps, self._threads, self._skimming)
+            source = _open(self.clip, self._fps, self._threads, self._skimming, self._device)
         except FootageError as error:
             coverage.problems.append(Problem(str(error)))
             return
@@ -185,9 +187,15 @@ class _Losses:
             self.cause = None
 
 
-def _open(clip: Clip, fps: float | None, threads: int, skimming: Skimming | None = None) -> Source:
+def _open(
+    clip: Clip,
+    fps: float | None,
+    threads: int,
+    skimming: Skimming | None = None,
+    device: Device = "cpu",
+) -> Source:
     if fps is not None and not 0 < fps < math.inf:
         raise UsageError(f"The frame rate is given as {fps}; give a number above 0.")
     if is_folder(clip.path):
         return FrameFolder(clip.path, fps, clip.pattern, clip.start.tzinfo if clip.start else None)
-    return VideoFile(clip.path, fps, threads, clip.init, clip.gapless, skimming)
+    return VideoFile(clip.path, fps, threads, clip.init, clip.gapless, skimming, device)

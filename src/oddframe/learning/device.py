@@ -7,7 +7,7 @@ from oddframe.errors import OddframeError
 def torch_device(device: Device, *, large: bool = False) -> str:
     """The name of the device for a network. Fails if `cuda` is asked for and there is none."""
     check_name(device)
-    if device == "cpu" or (device == "auto" and not large):
+    if not (device == "cuda" or (device == "auto" and large)):
         return "cpu"
     trouble = _cuda_trouble()
     if trouble and device == "cuda":

@@ -82,7 +82,7 @@ class Plan:
         if self.preset.has_network:  # What is missing is reported before any footage is read.
             require("research")
             torch_device(self.device)
-        else:
+        if not (self.preset.has_network and self.device == "cuda"):
             check_device(self.device)
 
 
@@ -221,7 +221,7 @@ def fit_predictors(
     fitted = []
     while learners:  # Each one's sample is freed before the next trains.
         fitted.append(learners.pop(0).fit(allowance()))
-    device: Device = "cpu" if plan.device == "cpu" else "auto"
+    device: Device = "auto" if plan.device == "cuda" else plan.device
     return Predictors(preset, geometry, view, tuple(fitted), device)
 
 

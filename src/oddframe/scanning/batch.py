@@ -9,6 +9,7 @@ from pathlib import Path
 
 from oddframe.footage.clips import Clip
 from oddframe.footage.coverage import Coverage, Problem
+from oddframe.footage.decoding.hardware import lack_of_hardware
 from oddframe.footage.recorders.recordings import Part, Recording
 from oddframe.model.trained import Trained
 from oddframe.predictors.runtime import wants_gpu
@@ -47,6 +48,9 @@ def scan_recordings(
     ]
     if left != wanted:
         progress.note("Going on from an interrupted scan.")
+    for device in () if workers else {m.predictors.device for m in scanner.models.values()}:
+        if lack := lack_of_hardware(device):
+            progress.note(lack)
     lead_in_s = scanner.lead_in_s
     workers = workers or _local_workers(scanner, plan(left, lead_in_s, ways=0))
     run_jobs(scanner, plan(left, lead_in_s, _ways(scanner, workers)), spool, workers, progress)

@@ -54,6 +54,7 @@ class Scanner:
                 skimming=Skimming(model.predictors.view.watched, self.settings.quick),
                 last_s=job.last_s,
                 originals=bool(self.settings.detector),
+                device=model.predictors.device,
             )
             with closing(_Sorter(job, reader.coverages, self.spool, advance)) as sorter:
                 for position, seconds, reading in _readings(model, reader, job, self.settings):

@@ -74,9 +74,10 @@ class Spool:
     def add(self, piece: Piece) -> None:
         self._waiting.append(piece)
         self._rows += len(piece.readings)
-        # A kill loses a second of finished work, or a fiftieth of a long scan's.
+        # A kill loses five seconds of finished work, or a fiftieth of a long scan's. Each write
+        # leaves a bundle, which every later scan must open.
         now = time.monotonic()
-        overdue = now - self._written > max(1.0, (now - self._opened) / 50)
+        overdue = now - self._written > max(5.0, (now - self._opened) / 50)
         if overdue or piece.maps or self._rows >= ROWS_IN_A_BUNDLE:
             self.flush()
 

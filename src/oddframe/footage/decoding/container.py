@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import av
+from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 from av.stream import Disposition
 
@@ -47,7 +48,11 @@ warnings.filterwarnings("ignore", "The demuxer did not use these options", modul
 
 @contextmanager
 def open_video(
-    path: Path, init: Path | None = None, *, header_only: bool = False
+    path: Path,
+    init: Path | None = None,
+    *,
+    header_only: bool = False,
+    hardware: HWAccel | None = None,
 ) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     """`init` is the header of a file that is only a fragment.
 
@@ -61,6 +66,7 @@ def open_video(
             "r",
             container_options=dict(_OPTIONS),
             options=DECODER_LIMIT | ({"skip_frame": "all"} if header_only else {}),
+            hwaccel=hardware,
             **ANY_TAGS,
         )
     except (av.FFmpegError, OSError) as error:

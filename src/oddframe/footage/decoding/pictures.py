@@ -1,18 +1,9 @@
 """The one way in which a picture file is decoded: a frame, a mask or a label."""
 
 import io
-from contextlib import suppress
 from pathlib import Path
 
 import av
-from PIL.BmpImagePlugin import BmpImageFile
-from PIL.GifImagePlugin import GifImageFile
-from PIL.Image import DecompressionBombError
-from PIL.JpegImagePlugin import JpegImageFile
-from PIL.PngImagePlugin import PngImageFile
-from PIL.PpmImagePlugin import PpmImageFile
-from PIL.TiffImagePlugin import TiffImageFile
-from PIL.WebPImagePlugin import WebPImageFile
 
 from oddframe.arrays import Picture
 from oddframe.errors import FootageError
@@ -20,17 +11,16 @@ from oddframe.footage.decoding.scaling import DECODER_LIMIT, check_size
 
 LARGEST_BYTES = 600 * 2**20  # The most pixels, uncompressed in four channels of 16 bits, fit.
 
-# FFmpeg's decoder and Pillow's reader of headers. By content, since tools often write PNG under
-# the name .jpg.
+# FFmpeg's decoder. By content, since tools often write PNG under the name .jpg.
 _FORMATS = {
-    b"\xff\xd8": ("mjpeg", JpegImageFile),
-    b"\x89P": ("png", PngImageFile),
-    b"II": ("tiff", TiffImageFile),
-    b"MM": ("tiff", TiffImageFile),
-    b"BM": ("bmp", BmpImageFile),
-    b"RI": ("webp", WebPImageFile),
-    b"GI": ("gif", GifImageFile),
-    **{b"P%d" % kind: ("ppm", PpmImageFile) for kind in range(1, 7)},
+    b"\xff\xd8": "mjpeg",
+    b"\x89P": "png",
+    b"II": "tiff",
+    b"MM": "tiff",
+    b"BM": "bmp",
+    b"RI": "webp",
+    b"GI": "gif",
+    **{b"P%d" % kind: "ppm" for kind in range(1, 7)},
 }
 
 
@@ -49,7 +39,7 @@ def read_picture(path: Path) -> av.VideoFrame | None:
         return None
     if data[:2] not in _FORMATS:
         return None
-    codec, header = _FORMATS[data[:2]]
+    codec = _FORMATS[data[:2]]
     decoder = av.CodecContext.create(codec, "r")
     assert isinstance(decoder, av.VideoCodecContext)
     decoder.thread_count = 1
@@ -59,8 +49,9 @@ def read_picture(path: Path) -> av.VideoFrame | None:
         frame = decoder.decode(av.Packet(data))[0]
     except (av.FFmpegError, IndexError):
         # FFmpeg does not say whether the size was the reason.
-        with suppress(SyntaxError, OSError, ValueError, EOFError, DecompressionBombError):
-            check_size(path, *header(io.BytesIO(data)).size)
+        import imagesize
+
+        check_size(path, *imagesize.get(io.BytesIO(data), exif_rotation=False))
         return None
     check_size(path, frame.width, frame.height)
     return None if frame.is_corrupt else frame

@@ -10,14 +10,16 @@ from pathlib import Path
 import av
 from av.container import InputContainer
 
+from oddframe.devices import Device
 from oddframe.errors import FootageError
 from oddframe.footage.coverage import GAPLESS, Coverage, Problem
 from oddframe.footage.decoding.container import is_cut_off, open_video
 from oddframe.footage.decoding.decoder import Decoder, Trouble
+from oddframe.footage.decoding.hardware import hardware_decoder
 from oddframe.footage.decoding.inspection import inspect
 from oddframe.footage.decoding.packets import coded_frames, has_blank_sector
 from oddframe.footage.decoding.scaling import STRETCHED, Scaler
-from oddframe.footage.decoding.skimming import Skimmer, Skimming
+from oddframe.footage.decoding.skimming import LEAST_PIXELS, Skimmer, Skimming
 from oddframe.footage.decoding.source import Shown, Spans
 from oddframe.footage.decoding.stillness import CODECS, Prober
 from oddframe.footage.decoding.timeline import REORDER_DEPTH, Coded, Timeline, between_gaps
@@ -35,6 +37,7 @@ class VideoFile:
         init: Path | None,
         gapless: bool = False,
         skimming: Skimming | None = None,
+        device: Device = "cpu",
     ) -> None:
         self._path, self._threads, self._init, self._gapless = path, threads, init, gapless
         try:
@@ -55,6 +58,8 @@ class VideoFile:
                 f"{self.probe.fps:g} frames a second; give --fps if that is wrong."
             )
         self._skimming = skimming if skimming and skimming.suits(self.probe) else None
+        large = self.probe.width * self.probe.height >= LEAST_PIXELS
+        self._hardware = hardware_decoder(device) if large else None
         self._stop: str | None = None  # why demuxing ended, once it has
         self._passing = False
 
@@ -92,7 +97,9 @@ class VideoFile:
         video, step = self._video, 1 / self.probe.fps
         timeline = Timeline(step, geometry.rate, offset_s, self._gapless)
         scaler = partial(Scaler, geometry, video.orientation)
-        with open_video(self._path, self._init) as (container, stream), ExitStack() as stack:
+        # Hardware is not trusted to report damage, and may be the cause of the trouble.
+        opened = open_video(self._path, self._init, hardware=None if careful else self._hardware)
+        with opened as (container, stream), ExitStack() as stack:
             context = stream.codec_context
             decoder = Decoder(
                 context,

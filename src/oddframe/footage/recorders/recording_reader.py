@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
 
+from oddframe.devices import Device
 from oddframe.footage.coverage import Coverage
 from oddframe.footage.decoding.source import Spans
 from oddframe.footage.frame import Frame, Geometry
@@ -38,12 +39,13 @@ class RecordingReader:
         skimming: Skimming | None = None,
         last_s: float = math.inf,
         originals: bool = False,
+        device: Device = "cpu",
     ) -> None:
         self.recording = recording
         self.geometry = geometry
         self.coverages: dict[int, Coverage] = {}
         self._fps, self._threads, self._skimming = fps, threads, skimming
-        self._last_s, self._originals = last_s, originals
+        self._last_s, self._originals, self._device = last_s, originals, device
 
     @property
     def problems(self) -> list[str]:
@@ -88,6 +90,7 @@ class RecordingReader:
                 offset_s=offset,
                 skimming=self._skimming,
                 originals=self._originals,
+                device=self._device,
             )
             last = position + 1 == len(parts)
             own = _own_spans(ahead, part, offset, self._last_s if last else None)

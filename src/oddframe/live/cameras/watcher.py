@@ -25,10 +25,9 @@ from oddframe.live.store.write_queue import WriteQueue
 from oddframe.model.trained import Trained
 from oddframe.model.unlearned import stand_in, with_tracks
 from oddframe.naming.namer import detector_for
+from oddframe.predictors.turns import turn
 
 _FORGET_PEAK_S = 5.0
-# A detector lets go of the interpreter hundreds of times a frame. Many at once spend their time
-# handing it to each other, and push each other's arrays out of the cache.
 _TURNS = threading.Semaphore(max(1, processes.cores() // 2))
 
 log = logging.getLogger(__name__)
@@ -88,7 +87,7 @@ class Watcher:
             self._unread.append((at, look))
             if self._status.naming:
                 frame = replace(frame, original=lambda *_: look())
-            with _TURNS:
+            with turn(_TURNS):
                 readings = self._detector.push(frame)
             self._read(readings)
 
