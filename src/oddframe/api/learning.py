@@ -49,6 +49,7 @@ def learn(
     device: Device = "auto",
     checkpoints: Location | None = None,
     fps: float | None = None,
+    quick: bool | None = None,
     progress: Progress = SILENT,
     **chosen: Unpack[Chosen],
 ) -> Model:
@@ -62,7 +63,7 @@ def learn(
     `start_from` lends its networks, and its preset unless one is given. With `extend` it is a
     model of the same camera, and the footage is added to what it knows. `budget` is the false
     events to allow each day: 2, or what the extended model had. Training that is interrupted goes
-    on from the `checkpoints` folder.
+    on from the `checkpoints` folder. `quick` is as for `scan`.
     """
     if minutes is not None and steps is not None:
         raise UsageError("Give either minutes or steps, not both.")
@@ -92,6 +93,7 @@ def learn(
         budget=budget or known.get("budget", learning.Plan.budget),
         device=device,
         checkpoints=Path(checkpoints) if checkpoints else None,
+        quick=quick,
     )
     extended = start_from if extend else None
     selection = Selection.parse(**chosen)

@@ -15,6 +15,7 @@ from oddframe.cli.options import (
     DeviceOption,
     Fps,
     Pattern,
+    Quick,
     ReplaceEarlier,
     Since,
     Timezone,
@@ -89,6 +90,7 @@ def learn(
     ] = False,
     device: DeviceOption = "auto",
     fps: Fps = None,
+    quick: Quick = None,
     replace: ReplaceEarlier = False,
     as_json: AsJson = False,
 ) -> None:
@@ -126,6 +128,7 @@ def learn(
                 device=device,
                 checkpoints=folder.scratch,
                 fps=fps,
+                quick=quick,
                 progress=progress,
                 **span | {"camera": name},
             )
