@@ -145,6 +145,32 @@ def test_only_footage_of_now_is_alerted_and_no_file_is_touched(serving, nas, day
     assert files_in(nas) == before
 
 
+def test_a_backlog_delays_no_alert_and_its_end_repeats_none(serving, nas, day, monkeypatch):
+    monkeypatch.setattr(folder_camera, "PAUSED_S", 0.5)
+    files, now = day[0], datetime.now(UTC).replace(microsecond=0)
+    arrive(nas, files[0], start=now - timedelta(hours=9))
+    arrive(nas, files[0], start=now - timedelta(hours=2))
+    arrive(nas, files[0], start=now - timedelta(minutes=3))
+    with Receiver() as hook, serving(alerts={"webhook": hook.url}) as service:
+        until(lambda: judged_s(service.store) == 30 and len(hook.alerts) == 2)
+        new, *old = service.store.events()
+        as_stored = service.store.database.read("SELECT id FROM events ORDER BY raised")
+        until(lambda: any((service.config.store / "learning").rglob(f"{new.id}/*")))
+    assert [name for (name,) in as_stored] == [new.id, old[1].id, old[0].id]
+    assert [alert["id"] for alert in hook.alerts] == [f"{new.id}-new", f"{new.id}-end"]
+
+
+def test_a_file_that_could_not_be_read_before_is_news_when_it_is_finished(serving, nas):
+    """Its runner is older than alerts may be, but its end is not."""
+    shown = pictures(40, *RUNNERS)[:80]
+    start = datetime.now(UTC) - timedelta(minutes=50)
+    times = [n / 10 for n in range(80)] + [8 + 60 * n for n in range(49)]
+    path = frigate_path(nas, start.replace(microsecond=0))
+    write_video(path, shown + shown[-1:] * 49, times=times, options=LOSSLESS, b_frames=0)
+    with Receiver() as hook, serving(alerts={"webhook": hook.url}):
+        assert "49 min ago" in until(lambda: hook.alerts)[0]["text"]
+
+
 def test_an_old_event_is_no_state_of_now_and_is_kept_as_long_as_any(serving, nas, day):
     arrive(nas, *day[0][:2])
     with serving() as service:
@@ -200,6 +226,21 @@ def test_a_late_file_is_judged_once(serving, nas, day):
     assert [row[:2] for row in found] == [
         pytest.approx((e.start_time.timestamp(), e.seconds), abs=0.3) for e in scan.events
     ]
+
+
+@pytest.mark.parametrize("late", [1, 2])
+def test_an_event_that_runs_out_of_a_late_file_is_one_and_keeps_its_id(serving, nas, day, late):
+    files, scan = day[0][:3], day[1]
+    arrive(nas, *(path for path in files if path != files[late]), day[0][3])
+    with serving() as service:
+        until(lambda: judged_s(service.store) == 30)
+        ids = [event.id for event in service.store.events()]
+        arrive(nas, files[late])
+        until(lambda: judged_s(service.store) == 40)
+        assert [event.id for event in service.store.events()] == ids
+        assert [row[:2] for row in of_store(service.store)] == [
+            pytest.approx((e.start_time.timestamp(), e.seconds), abs=0.3) for e in scan.events
+        ]
 
 
 def test_a_restart_reads_again_only_from_its_bookmark(serving, nas, day, monkeypatch):

@@ -7,11 +7,11 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from oddframe.errors import FootageError
 from oddframe.footage.clips import Clip
 from oddframe.footage.frame import Frame
-from oddframe.footage.listing import suffix_of
 from oddframe.footage.reader import probe
 from oddframe.footage.recorders.arrivals import start_of
 from oddframe.footage.recorders.recordings import join
@@ -24,6 +24,7 @@ from oddframe.live.cameras.late_files import judge_late_files
 from oddframe.live.cameras.playback import Playback, warm_up_s
 from oddframe.live.cameras.recorder import Cutter
 from oddframe.live.cameras.rereading import Rereader
+from oddframe.live.cameras.scout import Lookout, Scout
 from oddframe.live.cameras.status import CameraStatus
 from oddframe.live.cameras.zones import LiveZones
 from oddframe.live.config import Config
@@ -37,7 +38,6 @@ FINISHED_S, ABANDONED_S = 15.0, 120.0
 PAUSED_S = 20.0  # without footage, for an event that was going on to be ended
 RETRY_S, RETRIES = 5.0, 3  # with a file that the disk failed to give
 SAVE_EVERY_S = 10.0
-_WHOLE_BOXES = {".mp4", ".m4s", ".m4v", ".mov"}  # If one of these breaks off in a frame, it shows.
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +76,9 @@ class FolderCamera:
         self.bookmark = files.ledger.bookmark()
         self._manager.seen_until = max((run.end for run in files.runs.runs), default=-math.inf)
         self._playback: Playback | None = None
-        self._main, self._late = (_Lane(status, config, write_queue) for _ in range(2))
+        self._main, self._late, self._ahead = (_Lane(status, config, write_queue) for _ in range(3))
+        self._scout = Scout(files, self._max_age_s, partial(self._play_aside, self._ahead, Lookout))
+        self._scout_at = -math.inf  # by `time.monotonic`
         self._judged = self._main.status
         self._at = self._saved_at = -math.inf  # its latest frame's time; by `time.monotonic`
         self._missed_in, self._tries = math.inf, 0  # a listing's number; both of the latest file
@@ -109,6 +111,7 @@ class FolderCamera:
                 self.status.failed(error)
                 self._give_up_the_file()
             self._stopping.wait(EVERY_S)
+        self._scout.stop()
         if self._playback:  # The next start reads the last minutes again, and completes them.
             self._playback.watcher.abandon()
 
@@ -128,7 +131,9 @@ class FolderCamera:
         self._while_nothing_comes(listed)
         if not (ready and model) or self._judged.event:
             return False
-        return judge_late_files(files, warm_up_s(model), self._play_late)
+        return judge_late_files(
+            files, warm_up_s(model), partial(self._play_aside, self._late, Rereader)
+        )
 
     def _follow(self) -> bool:
         """Reads on in the latest file, or goes to the next."""
@@ -165,7 +170,7 @@ class FolderCamera:
         if any(problem.passing for problem in problems) and self._tries < RETRIES:
             self._tries += 1
             playback.state, playback.read_again_at = None, time.monotonic() + RETRY_S
-        elif suffix_of(playback.clip.path.name) in _WHOLE_BOXES and not problems:
+        elif playback.is_whole:
             playback.release()
         self._save(playback)
         return True
@@ -197,9 +202,10 @@ class FolderCamera:
         self._write_queue.write(files.ledger.set_bookmark, bookmark)
         return True
 
-    def _play_late(self, clip: Clip, bookmark: Bookmark) -> Playback:
-        late = self._late
-        return self._play(clip, bookmark, late, lambda *_: self._keep_in_step(late.status))
+    def _play_aside(
+        self, lane: _Lane, watch: type[Rereader], clip: Clip, bookmark: Bookmark
+    ) -> Playback:
+        return self._play(clip, bookmark, lane, lambda *_: self._keep_in_step(lane.status), watch)
 
     def _play(
         self,
@@ -207,6 +213,7 @@ class FolderCamera:
         bookmark: Bookmark,
         lane: _Lane,
         shown: Callable[[Frame, float], None],
+        watch: type[Rereader] = Rereader,
     ) -> Playback:
         self._drain()
         following = self._files.after(start_of(clip))
@@ -215,7 +222,7 @@ class FolderCamera:
             self._manager.geometry(replace(probe(clip), duration_s=None))
         clips = FileClips(self._write_clip)
         lane.cutters[:], lane.status.event, lane.status.zone_events = [clips], None, ()
-        watcher = Rereader(
+        watcher = watch(
             lane.status, self._write_queue, [clips], lane.zones, bookmark.since, self._max_age_s
         )
         return Playback(clip, bookmark, self._manager.model, watcher, clips, shown)
@@ -227,6 +234,25 @@ class FolderCamera:
             self._save(self._playback)
         self.status.shown(self._playback.clip, frame, at, self._judged)
         self._keep_in_step(self._judged)
+        if time.monotonic() > self._scout_at + EVERY_S:
+            self._look_ahead(self._playback, at)
+
+    def _look_ahead(self, playback: Playback, at: float) -> None:
+        """Between two frames, since one file of a backlog can take minutes."""
+        assert self._manager.model
+        assert self.bookmark
+        self._files.update(start_of(playback.clip), self.bookmark.file)
+        try:
+            if self._files.files and self._scout.step(at, warm_up_s(self._manager.model)):
+                self._drain()
+                playback.watcher.recall(at)
+        except _Stopped:
+            raise
+        except Exception as error:  # The camera meets the same fault later, and gives that file up.
+            self.status.failed(error)
+            self._scout_at = time.monotonic() + self._max_age_s
+            self._scout.stop()
+        self._scout_at = max(self._scout_at, time.monotonic())
 
     def _keep_in_step(self, judged: CameraStatus) -> None:
         self.status.count_events(judged)
@@ -257,6 +283,7 @@ class FolderCamera:
 
     def _while_nothing_comes(self, listed: bool) -> None:
         playback, idle_s = self._playback, self.status.idle_s
+        self._scout.stop()
         file_s = playback.longest_file_s if playback else 0.0
         if playback and self._at > -math.inf and idle_s > PAUSED_S and not playback.finished:
             if self.status.away:

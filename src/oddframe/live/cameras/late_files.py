@@ -1,5 +1,6 @@
 """Judging files that arrived after later ones, beside the playback that has gone past them."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -20,6 +21,7 @@ def judge_late_files(
         return False
     since, playback = inventory.runs.reached(first), None
     clip: Clip | None = inventory.holding(since - warm_up_s)
+    seam = next((run.first for run in inventory.runs.runs if run.first > first), math.inf)
     judged: list[tuple[float, float, str]] = []
     try:
         while clip:
@@ -30,6 +32,7 @@ def judge_late_files(
                 if judged:
                     break
                 playback = play(clip, Bookmark(since, start, max(0.0, since - warm_up_s - start)))
+            playback.watcher.seam = seam
             state = ""
             with suppress(OSError):
                 state = inventory.rest.of(clip)[0]
@@ -41,6 +44,7 @@ def judge_late_files(
                 judged.append((start, playback.reached, playback.sound_state))
             clip = inventory.after(start)
         if playback:
+            _see_out(playback, inventory, seam)
             playback.finish()
     finally:
         if playback:
@@ -48,3 +52,16 @@ def judge_late_files(
     for each in judged:
         inventory.judged(*each)
     return bool(judged)
+
+
+def _see_out(playback: Playback, inventory: Inventory, seam: float) -> None:
+    """An event that runs on into the files that were judged before is followed to its end."""
+    going_on = playback.watcher.going_on
+    if not (run := inventory.runs.of(seam)):
+        return
+    until = min(run.end, seam + LONGEST_S)
+    while going_on and (clip := inventory.after(start_of(playback.clip))):
+        start = start_of(clip)
+        if not (seam <= start < until and playback.go_on_with(clip, inventory.after(start))):
+            return
+        playback.read("", lambda at: bool(going_on) and at < until)

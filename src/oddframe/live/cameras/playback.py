@@ -5,23 +5,29 @@ import time
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import cache, partial
 
+from oddframe.errors import FootageError
 from oddframe.footage.clips import Clip
+from oddframe.footage.clock import DAY_S
 from oddframe.footage.coverage import Coverage
 from oddframe.footage.frame import Frame
+from oddframe.footage.listing import suffix_of
 from oddframe.footage.reader import Reader, Skimming
 from oddframe.footage.recorders.arrivals import start_of
 from oddframe.footage.recorders.recordings import Part, join
-from oddframe.footage.recorders.seams import COARSE_S
+from oddframe.footage.recorders.seams import COARSE_S, length_of
 from oddframe.live.cameras.file_clips import FileClips, sharp_picture
 from oddframe.live.cameras.rereading import LONGEST_OPEN_S, SETTLING_S, Rereader
 from oddframe.live.store.ledger import Bookmark
 from oddframe.model.trained import Trained
 
 HELD_BACK_S = 2.0  # of a file that may be growing, whose last frames may not be whole yet
+# A plain MP4 file cannot be read until it is finished. Its events may be so much older for it.
+LONGEST_FILE_S = 3700.0
+_WHOLE_BOXES = {".mp4", ".m4s", ".m4v", ".mov"}  # If one of these breaks off in a frame, it shows.
 _REREADING_SHARE = 0.5  # of the time at most, as a file is always gone through from its start
 
 
@@ -54,6 +60,7 @@ class Playback:
         self._next_s = bookmark.seconds  # in the latest file
         self._held: deque[Frame] = deque()
         self._latest: Frame | None = None  # that was shown, if the next frame may follow on from it
+        self._ended = -math.inf
         self._frames = 0  # of the files before the latest
 
     @property
@@ -78,6 +85,11 @@ class Playback:
         return "" if failed else self.state or ""
 
     @property
+    def is_whole(self) -> bool:
+        """Whether the last frames that were read are surely not torn."""
+        return suffix_of(self.clip.path.name) in _WHOLE_BOXES and not self.coverage.problems
+
+    @property
     def longest_file_s(self) -> float:
         return max(part.length for part in self._parts[-10:])
 
@@ -98,19 +110,24 @@ class Playback:
         del self._parts[: self._place(start_of(clip) - 2 * LONGEST_OPEN_S - self._warm_up_s)]
         return True
 
-    def read(self, state: str) -> None:
-        """What is new in the latest file, but for the last frames, which wait for `release`."""
+    def read(self, state: str, wanted: Callable[[float], bool] = lambda _: True) -> None:
+        """What is new in the latest file, but for the last frames, which wait for `release`.
+
+        It stops early at a Unix time that is not `wanted`.
+        """
         part, began = self._parts[-1], time.monotonic()
         reader = Reader(
             part.clip, self._geometry, threads=1, offset_s=part.offset, skimming=self._skimming
         )
         self._held.clear()
-        opening_s = 0.0
+        opening_s, self._ended = 0.0, self._end_if_unseen()
         with closing(reader.spans([(self._next_s, math.inf)])) as frames:
             for count, frame in enumerate(frames):
                 if not count:
                     opening_s = time.monotonic() - began
                     frame = replace(frame, after_break=not self._follows(frame, reader.coverage))
+                if not wanted(start_of(part.clip) + frame.seconds):
+                    break
                 self._held.append(frame)
                 while self._held[0].seconds < frame.seconds - HELD_BACK_S:
                     self._show(self._held.popleft())
@@ -144,6 +161,14 @@ class Playback:
             self._bookmark = Bookmark(since, start, seconds, part.offset)
         return self._bookmark
 
+    def _end_if_unseen(self) -> float:
+        """When the latest file ended, if none of it could be read before. It matters if recent."""
+        start = start_of(self.clip)
+        if not (self.coverage.frames or time.time() - start > DAY_S):
+            with suppress(FootageError):
+                return start + length_of(self.clip, None, None)
+        return -math.inf
+
     def _place(self, at: float) -> int:
         return max(0, bisect_right(self._parts, at, key=lambda part: start_of(part.clip)) - 1)
 
@@ -159,6 +184,7 @@ class Playback:
         at, seconds = start_of(part.clip) + own.seconds, round(part.offset + own.seconds, 6)
         self._latest = frame = replace(own, index=self._frames + own.index, seconds=seconds)
         self._next_s = own.seconds + 1e-4
+        self.watcher.at_hand = min(self._ended, at + LONGEST_FILE_S)
         self.watcher.push(frame, at, cache(partial(sharp_picture, part.clip, own)))
         self._clips.write_due(seconds)
         self._shown(own, at)

@@ -15,7 +15,7 @@ from oddframe.arrays import Array
 from oddframe.footage.clock import DAY_S
 from oddframe.live.cameras.recorder import Cutter
 from oddframe.live.cameras.status import CameraStatus
-from oddframe.live.cameras.tracker import LiveEvent, LiveTrack
+from oddframe.live.cameras.tracker import BOXES_FOR_S, LiveEvent, LiveTrack
 from oddframe.live.cameras.watcher import Watcher
 from oddframe.live.cameras.zones import LiveZones
 from oddframe.live.store import StoredEvent, StoredTrack
@@ -26,13 +26,15 @@ SETTLING_S = 120.0  # An event can resume, and tracks and scores wait to be stor
 LONGEST_OPEN_S = 3600.0  # What has gone on for longer is not read again from its start.
 _NEAR_S = 0.5
 _SAME_S = 0.01
+_AT_THE_SEAM_S = 10.0  # A detector that starts cold is slow to see what is going on.
 _OF_THE_PEAK = "peak", "peak_time", "reason", "kind", "label", "cause"
 
 
 class Rereader(Watcher):
     """It stores nothing that was over by `since`. No earlier write may be waiting in the queue.
 
-    Footage that is more than `max_age_s` from now is stored without alerts.
+    Footage that is more than `max_age_s` from now is stored without alerts, unless its file is
+    more recent. `seam` is where footage begins that was judged without what is read here.
     """
 
     def __init__(
@@ -48,6 +50,9 @@ class Rereader(Watcher):
         self._since, self._max_age_s = since, max_age_s
         self.warm_until = first = since - SETTLING_S
         store, name = self._store, self._name
+        self.seam = math.inf
+        self.at_hand = -math.inf  # when the present file ended, and so could first be read
+        self.going_on: set[str] = set()  # the ids of events
         self._stored = [e for e in store.events(name, first - DAY_S) if e.end >= first]
         self._notices = store.notices(name, first)
         self._tracks = defaultdict[float, list[StoredTrack]](list)
@@ -70,21 +75,48 @@ class Rereader(Watcher):
         return min([at - SETTLING_S, *(s - _NEAR_S for s in starts if s > at - LONGEST_OPEN_S)])
 
     def is_old(self, at: float) -> bool:
-        return abs(time.time() - at) > self._max_age_s
+        return (
+            min(abs(time.time() - then) for then in (at, max(at, self.at_hand))) > self._max_age_s
+        )
+
+    def recall(self, since: float) -> None:
+        """Takes in the events that another watcher has stored. No write may be waiting."""
+        news = {e.id: e for e in self._store.events(self._name, since) if e.id not in self._spans}
+        self._stored = [*({event.id: event for event in self._stored} | news).values()]
 
     def tell_age(self, at: float) -> None:
         """For the writes that follow."""
         self._write_queue.write(self._store.note_age, self._name, self.is_old(at))
 
-    def event_began(self, event: LiveEvent) -> None:
-        touching = [
+    def _met(self, event: LiveEvent) -> StoredEvent | None:
+        """The stored event that it touches. If that began at the seam, it now begins with this."""
+        twin = min(self._touching(event), key=lambda e: abs(e.start - event.start), default=None)
+        if twin and event.start < self.seam - _NEAR_S <= twin.start:
+            self._write_queue.write(self._store.begin_earlier, twin.id, event.start, event.boxes)
+            self._stored.remove(twin)
+            self._stored.append(twin := replace(twin, start=event.start))
+            self._keep_for_marks(twin)
+            self._recorders[0].begin(twin.id, twin.start)
+        return twin
+
+    def _touching(self, event: LiveEvent) -> list[StoredEvent]:
+        return [
             stored
             for stored in self._stored
             if stored.start - _NEAR_S <= event.end and event.start <= stored.end + _NEAR_S
             if stored.zone == event.zone
         ]
-        twin = min(touching, key=lambda stored: abs(stored.start - event.start), default=None)
-        self._twins[event.id] = twin
+
+    def _may_go_on_as_another(self, event: LiveEvent) -> bool:
+        """Then it waits to be stored, or it would be alerted twice."""
+        near = self.seam - BOXES_FOR_S < event.start and event.end < self.seam + _AT_THE_SEAM_S
+        return (event.ongoing and near) and any(
+            -_NEAR_S <= stored.start - self.seam < _AT_THE_SEAM_S and stored.zone == event.zone
+            for stored in self._stored
+        )
+
+    def event_began(self, event: LiveEvent) -> None:
+        self._twins[event.id] = twin = self._met(event)
         self._held.add(event.id)
         if twin and event.start >= self._since:  # The stop may have cost it these.
             self._keep_for_marks(twin)
@@ -95,12 +127,21 @@ class Rereader(Watcher):
     def event_changed(self, event: LiveEvent) -> None:
         name, twin = event.id, self._twins.get(event.id)
         self._spans[name] = event.start, event.end
+        (self.going_on.add if event.ongoing else self.going_on.discard)(name)
+        if twin is None and name in self._held and event.start < self.seam < math.inf:
+            self._twins[name] = twin = self._met(event)
         if isinstance(twin, StoredEvent):
             self._go_on_with(twin, event)
+            for rest in self._touching(event):  # The late file was the middle of it.
+                if twin.start < self.seam - _NEAR_S <= rest.start and rest.id != twin.id:
+                    self._stored.remove(rest)
+                    self._write_queue.write(remove_unseen, self._store, rest.id)
         elif name not in self._held:
             self.tell_age(event.end)
             super().event_changed(event)
-        elif event.end >= self._since and not event.withdrawn:
+        elif event.end >= self._since and not (
+            event.withdrawn or self._may_go_on_as_another(event)
+        ):
             self._held.remove(name)
             self.tell_age(event.end)
             super().event_began(event)
@@ -128,10 +169,6 @@ class Rereader(Watcher):
             event = replace(event, **told)
         self.tell_age(event.end)
         super().event_changed(replace(event, id=twin.id, start=twin.start))
-
-    def _keep_for_marks(self, twin: StoredEvent, end: float | None = None) -> None:
-        if not twin.zone:
-            self._manager.keep_for_marks(twin.id, twin.start, end)
 
     def notice_began(self, notice_id: str, kind: str, message: str, start: float) -> None:
         early = start < self._since - _NEAR_S

@@ -20,7 +20,7 @@ from oddframe.live.cameras.recorder import Cutter
 from oddframe.live.cameras.status import CameraStatus
 from oddframe.live.cameras.tracker import SAVE_EVERY_S, LiveEvent, LiveTrack, Tracker
 from oddframe.live.cameras.zones import LiveZones
-from oddframe.live.store import StoredTrack
+from oddframe.live.store import StoredEvent, StoredTrack
 from oddframe.live.store.write_queue import WriteQueue
 from oddframe.model.trained import Trained
 from oddframe.model.unlearned import stand_in, with_tracks
@@ -41,6 +41,10 @@ class _Peak(NamedTuple):
 
 class Watcher:
     """Used by one thread. `recorders` are in order of preference."""
+
+    only_events = (
+        False  # The frames are neither learned from nor kept, as another watcher gets them.
+    )
 
     def __init__(
         self,
@@ -67,7 +71,8 @@ class Watcher:
         self._told = "", ""  # the latest event's id and plain reason
 
     def push(self, frame: Frame, at: float, look: Look) -> None:
-        self._manager.offer(frame, at)
+        if not self.only_events:
+            self._manager.offer(frame, at)
         self._size = frame.source_size
         model, sensitivity = self._manager.model, self._store.settings(self._name).sensitivity
         zoned = bool(self._zones and self._zones.any)
@@ -137,10 +142,11 @@ class Watcher:
                 self._zones.keep_up(self._model, at)
                 self._zones.see(reading, at, look)
             self._status.score = None if self._stand_in else reading.score
-            self._manager.note(self._model, reading, at)
+            if not self.only_events:
+                self._manager.note(self._model, reading, at)
             tracker.push(reading, at, self._sensitivity)
             for photo in reading.photos:
-                if not (photo.appearance or self._write_queue.behind):
+                if not (photo.appearance or self.only_events or self._write_queue.behind):
                     add = self._store.photos.add_scene
                     self._write_queue.write(add, self._name, at, photo.jpeg, photo.steps)
 
@@ -173,7 +179,7 @@ class Watcher:
                 "Event %s has no clip, as its footage was no longer held when it was found; "
                 "analysis is far behind the camera.", event.id,
             )  # fmt: skip
-        self._manager.keep_for_marks(event.id, event.start)
+        self._keep_for_marks(event)
 
     def event_changed(self, event: LiveEvent) -> None:
         if event.zone and self._zones:
@@ -200,9 +206,9 @@ class Watcher:
                 label=event.label, cause=event.cause,
             )  # fmt: skip
         if not event.ongoing:
-            self._manager.keep_for_marks(event.id, event.start, event.end)
+            self._keep_for_marks(event, event.end)
         elif resumed:
-            self._manager.keep_for_marks(event.id, event.start)
+            self._keep_for_marks(event)
 
     def notice_began(self, notice_id: str, kind: str, message: str, start: float) -> None:
         if self._stand_in:
@@ -223,6 +229,10 @@ class Watcher:
         if not (self._write_queue.behind or self._stand_in):
             stored = [StoredTrack(track.id, self._name, *track[1:]) for track in tracks]
             self._write_queue.write(self._store.tracks.put, stored)
+
+    def _keep_for_marks(self, event: LiveEvent | StoredEvent, end: float | None = None) -> None:
+        if not (event.zone or self.only_events):
+            self._manager.keep_for_marks(event.id, event.start, end)
 
     def _note_reason(self, event: LiveEvent) -> bool:
         """Whether tracks have just explained it. Then it gets a new picture, with their box."""

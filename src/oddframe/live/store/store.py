@@ -210,6 +210,14 @@ class Store:
         if before["mark"] and not ongoing:  # The mark now stands for more than it did.
             self._tell("mark", camera)
 
+    def begin_earlier(self, event_id: str, start: float, boxes: Sequence[TimedBox]) -> None:
+        """When footage from before it comes late. `boxes` are those of that footage."""
+        if event := self.event(event_id):
+            whole = [*(box for box in boxes if box.time < event.start), *event.boxes]
+            sql = "UPDATE events SET start = ?, boxes = ? WHERE id = ?"
+            self.database.write(sql, start, _packed(whole, start), event_id)
+            self._tell("event", event.camera)
+
     def add_clip(self, event_id: str, written: Path, start: float) -> None:
         """Moves a finished MP4 file, which must be on the store's disk, into its place."""
         path = self.clip_path(event_id)
