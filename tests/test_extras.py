@@ -26,7 +26,7 @@ GIT = {"url": "https://example.org/oddframe.git", "vcs_info": {"vcs": "git", "co
 def test_a_missing_extra_is_installed_from_where_oddframe_came(monkeypatch, origin, command):
     monkeypatch.setitem(sys.modules, "ray", None)
     installed = Mock(read_text=lambda _: json.dumps(origin))
-    monkeypatch.setattr(extras, "distribution", lambda _: installed)
+    monkeypatch.setattr("importlib.metadata.distribution", lambda _: installed)
     with pytest.raises(OddframeError, match="needs ray") as raised:
         extras.require("cluster")
     assert str(raised.value).endswith(command)
@@ -45,6 +45,8 @@ def test_an_install_by_uv_tool_is_repeated_with_the_extras_that_it_has(monkeypat
     monkeypatch.setitem(sys.modules, "ray", None)
     monkeypatch.setitem(sys.modules, "timm", None)
     monkeypatch.setitem(sys.modules, "torch", None)
-    monkeypatch.setattr(extras, "distribution", lambda _: Mock(read_text=lambda _: json.dumps(GIT)))
+    monkeypatch.setattr(
+        "importlib.metadata.distribution", lambda _: Mock(read_text=lambda _: json.dumps(GIT))
+    )
     with pytest.raises(OddframeError, match=r'uv tool install .* "oddframe\[cluster,live\] @ git'):
         extras.require("cluster")

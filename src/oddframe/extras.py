@@ -2,7 +2,6 @@
 
 import json
 import sys
-from importlib.metadata import distribution
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
@@ -40,6 +39,8 @@ def _installed(module: str) -> bool:
 
 def _advice(extra: Extra) -> str:
     """The name alone would ask a package index, where oddframe is not, so name its source."""
+    from importlib.metadata import distribution  # slow, and every command imports this module
+
     origin = json.loads(distribution("oddframe").read_text("direct_url.json") or "{}")
     if vcs := origin.get("vcs_info"):
         url = origin["url"].replace("file:///", "file://localhost/")  # or pip 23 refuses it

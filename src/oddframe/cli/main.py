@@ -1,8 +1,11 @@
 """The `oddframe` command. Commands import the library when they run, to keep `--help` quick."""
 
+import atexit
+import gc
 import io
 import os
 import sys
+from collections.abc import Callable, Iterable
 from typing import Annotated
 
 import typer
@@ -26,29 +29,22 @@ from oddframe.cli import (
 from oddframe.cli.terminal import say, tell
 from oddframe.errors import OddframeError, UsageError
 
-app = typer.Typer(
-    help="Learn what is normal for a fixed camera, and show what was not.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for command in (
-    demo.demo,
-    learn.learn,
-    scan.scan,
-    search.search,
-    find.find,
-    mark.mark,
-    export.export,
-    serve.serve,
-    info.info,
-    evaluate.evaluate,
-    benchmark.benchmark,
-    teach.teach,
-    analyse.analyse,
-):
-    app.command()(command)
-app.command("list")(listing.list_footage)
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "demo": demo.demo,
+    "learn": learn.learn,
+    "scan": scan.scan,
+    "search": search.search,
+    "find": find.find,
+    "mark": mark.mark,
+    "export": export.export,
+    "serve": serve.serve,
+    "info": info.info,
+    "evaluate": evaluate.evaluate,
+    "benchmark": benchmark.benchmark,
+    "teach": teach.teach,
+    "analyse": analyse.analyse,
+    "list": listing.list_footage,
+}
 
 
 def _say_version(asked: bool) -> None:
@@ -59,7 +55,6 @@ def _say_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool,
@@ -69,7 +64,28 @@ def _options(
     pass
 
 
+def _app(names: Iterable[str]) -> typer.Typer:
+    made = typer.Typer(
+        callback=_options,
+        help="Learn what is normal for a fixed camera, and show what was not.",
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for name in names:
+        made.command(name)(_COMMANDS[name])
+    return made
+
+
+app = _app(_COMMANDS)
+
+
 def main() -> None:
+    # Typer would work out every command's options, which takes as long as a search.
+    named = _COMMANDS.keys() & sys.argv[1:2]
+    if "search" in named:  # It is mostly imports, which leave no garbage, and it ends soon.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     # Our matrices are small, and idle BLAS threads would spin on the core that decoding needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     _allow_many_files()
@@ -77,7 +93,7 @@ def main() -> None:
         # A pipe on Windows has a small code page, and a clip's name must not end the command.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="oddframe")
+        (_app(named) if named else app)(prog_name="oddframe")
     except OddframeError as error:
         tell(str(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)

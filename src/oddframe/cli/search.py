@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -92,9 +93,9 @@ def search(
 
 def _say_records(records: Iterable[dict[str, Any]]) -> None:
     """A line for each, as there may be a million."""
-    before = "["
-    for record in records:
-        print(before, json.dumps(record), end="")
+    before, lines = "[", map(json.dumps, records)
+    while some := list(islice(lines, 1000)):
+        print(before, ",\n  ".join(some), end="")
         before = ",\n "
     print("[]" if before == "[" else " ]")
 

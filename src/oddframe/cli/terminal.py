@@ -3,19 +3,23 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from functools import cache
 from types import TracebackType
-from typing import Any
-
-from rich import progress as bars
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from typing import TYPE_CHECKING, Any
 
 from oddframe.progress import Progress
 
+if TYPE_CHECKING:  # A search that prints JSON does without it.
+    from rich.console import Console
+
 SOME_FOOTAGE_UNREAD = 3
 
-_messages = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+@cache
+def _messages() -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def printable(text: object) -> str:
@@ -24,7 +28,7 @@ def printable(text: object) -> str:
 
 
 def tell(message: str) -> None:
-    _messages.print(printable(message))
+    _messages().print(printable(message))
 
 
 def say(line: str = "") -> None:
@@ -36,6 +40,10 @@ def say_json(result: Any) -> None:
 
 
 def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     table = Table(*headings, box=None, pad_edge=False)
     for column in table.columns:
         column.overflow = "fold"
@@ -55,16 +63,18 @@ class Bars(Notes):
     """A bar with the time left on a terminal; in a log, a line for each task."""
 
     def __init__(self) -> None:
+        from rich import progress as bars
+
         self._bars = bars.Progress(
             bars.TextColumn("{task.description}", markup=False),
             bars.BarColumn(),
             bars.TaskProgressColumn(),
             bars.TimeRemainingColumn(),
-            console=_messages,
+            console=_messages(),
             transient=True,
             refresh_per_second=4,
             redirect_stdout=False,
-            disable=not _messages.is_terminal,
+            disable=not _messages().is_terminal,
         )
         self._task = self._bars.add_task("Starting", total=None)
 
@@ -78,13 +88,13 @@ class Bars(Notes):
         error: BaseException | None,
         trace: TracebackType | None,
     ) -> None:
-        if _messages.is_terminal:
+        if _messages().is_terminal:
             self._bars.stop()
 
     def start(self, task: str, total: float | None) -> None:
         finished, self._task = self._task, self._bars.add_task(printable(task), total=total)
         self._bars.update(finished, visible=False)
-        if not _messages.is_terminal:
+        if not _messages().is_terminal:
             tell(f"{task}...")
 
     def advance(self, amount: float) -> None:

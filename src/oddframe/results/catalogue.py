@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _CLIPS = "clips.npy"
 _AT_ONCE = 1000  # tracks
+_QUARTER_S = 900
 _TEXTS = "name", "camera", "zone"
 _NUMBERS = [("start", "f8"), ("tracked", "?")]  # `start` is NaN without a clock.
 
@@ -67,7 +68,7 @@ class Catalogue:
 
     @cached_property
     def first_boxes(self) -> Array:
-        counts = self.tracks["boxes"]
+        counts = self.tracks["boxes"].astype(np.int64)
         return counts.cumsum() - counts
 
     @cached_property
@@ -126,7 +127,16 @@ def _columns(lengths: Sequence[int]) -> np.dtype[np.void]:
 
 
 def _clock(origin: float, zone: bytes, seconds: float) -> datetime | None:
-    return fixed(datetime.fromtimestamp(origin + round(seconds, 3), _zone(zone))) if zone else None
+    if not zone:
+        return None
+    at = origin + round(seconds, 3)
+    return datetime.fromtimestamp(at, _offset(zone, at // _QUARTER_S))
+
+
+@lru_cache(maxsize=4096)
+def _offset(zone: bytes, quarter: float) -> tzinfo | None:
+    """Clocks change only at a quarter of an hour."""
+    return fixed(datetime.fromtimestamp(quarter * _QUARTER_S, _zone(zone))).tzinfo
 
 
 def _text(stored: bytes) -> str:
