@@ -13,7 +13,7 @@ from walkways import as_json, command
 
 import oddframe
 from oddframe.demo.scene import Incident
-from oddframe.errors import UsageError
+from oddframe.errors import FootageError, UsageError
 from oddframe.predictors.imaging import from_jpeg
 
 BAG = Incident("bag", 10, 160)
@@ -35,7 +35,7 @@ def shown():
 def folder(model, shown, tmp_path_factory):
     folder = tmp_path_factory.mktemp("bag")
     record(folder / "in", shown, each_s=60, fps=FPS)
-    model.scan(folder / "in", folder / "scan", media=False, timezone="UTC")
+    model.scan(folder / "in", folder / "scan", timezone="UTC")
     return folder
 
 
@@ -62,10 +62,17 @@ def test_a_bag_is_found_when_it_is_put_down_and_when_it_is_taken(folder):
 
 def test_a_thing_that_was_always_there_is_found_when_it_goes(shown, tmp_path):
     model = learned(tmp_path, shown[30 * FPS : 60 * FPS])
-    scan = model.scan(write_video(tmp_path / "day.mp4", shown[150 * FPS :], FPS))
-    (change,) = oddframe.changes(scan, area=AREA)
-    assert (change.what, change.start_time) == ("disappeared", None)
-    assert (change.start, change.end) == pytest.approx((20, 20), abs=2)
+    day = write_video(tmp_path / "day.mp4", shown[150 * FPS :], FPS)
+    for scan in model.scan(day), model.scan(day, tmp_path / "out", media=False):
+        (change,) = oddframe.changes(scan, area=AREA)
+        assert (change.what, change.start_time) == ("disappeared", None)
+        assert (change.start, change.end) == pytest.approx((20, 20), abs=2)
+    kept = [path.read_bytes() for path in (tmp_path / "out").rglob("*.*") if path.is_file()]
+    assert not any(b"JFIF" in data for data in kept)
+    assert not any(scan.clips[0].readings.photos["jpeg"])
+    day.unlink()
+    with pytest.raises(FootageError, match="--no-media"):
+        oddframe.changes(tmp_path / "out", area=AREA)
 
 
 def test_the_page_has_clips_and_after_the_footage_has_gone_still_has_pictures(

@@ -89,7 +89,9 @@ class _Scans(ABC):
         models = self._by_camera(clips, selection)
         zoned = zone_file.by_camera(models, progress)
         models |= {camera: with_tracks(models[camera]) for camera in zoned}
-        settings = dataclasses.replace(settings, detector=choose_detector(detector, progress))
+        settings = dataclasses.replace(
+            settings, detector=choose_detector(detector, progress), pictures=media
+        )
         request = Request(roots, selection, settings, self._identity(), keep_days, zones=zoned)
         with destination(out) as (folder, scratch):
             earlier = Earlier(folder.path if folder else None, clips, replace, progress)
@@ -321,10 +323,12 @@ class Model(_Scans):
 
     def _identity(self) -> dict[str, Any]:
         untaught = fingerprint(replace(self.trained, teaching=None, marks=None))
+        geometry = self.trained.predictors.geometry
         plain = not (self.trained.teaching or self.trained.marks)
         return {
             "path": self.path and str(self.path.absolute()),
             "preset": self.trained.predictors.preset.name,
+            "size": [geometry.width, geometry.height],
             "fingerprint": (untaught if plain else fingerprint(self.trained))[:16],
             "untaught": untaught[:16],
         }

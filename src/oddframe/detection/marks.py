@@ -12,6 +12,7 @@ import math
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import NamedTuple
 
 import cv2
@@ -203,7 +204,7 @@ def kinds_of(
     near = np.array([_apart(places, row) < 0.5 for row in descriptions])
     kinds = {}
     for thing in {*things}:
-        met = Counter(tracked[n][0] for n in np.flatnonzero(near[things == thing].any(axis=0)))
+        met = Counter(one[0] for one in compress(tracked, near[things == thing].any(axis=0)))
         kinds[thing] = tuple(sorted({kind, *(k for k, n in met.items() if 2 * n >= met.total())}))
     return [kinds[thing] for thing in things]
 

@@ -116,7 +116,9 @@ class Teaching:
             and 0 <= margin <= STRONGEST
         ):
             raise ValueError("its teaching does not fit its channels")
-        return cls(values, svm, looks[0], looks[1], margin, taught and (taught, calibration))
+        return cls(
+            values, svm, looks[0], looks[1], margin, (taught, calibration) if taught else None
+        )
 
 
 def _taught_on(arrays: Mapping[str, Array], calibration: Calibration) -> Calibration:

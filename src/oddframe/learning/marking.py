@@ -86,7 +86,7 @@ def marked_event(model: Trained, scan: Scan, event: Event, mark: Mark, folder: P
 
 
 def _timed(
-    scan: Scan, event: Event, boxes: list[tuple[float, ...]]
+    scan: Scan, event: Event, boxes: Sequence[tuple[float, ...]]
 ) -> tuple[list[tuple[float, ...]], list[Followed]]:
     """Its boxes and its clips' tracks, in the seconds of the recording."""
     clips = {clip.name: clip for clip in scan.clips_of(event)}
@@ -119,7 +119,7 @@ def kinds_along(
         if own not in ("", "other")
         for at, x, y, width, height, *_ in boxes
         if start <= at <= end
-        for row in [max(0, path[:, 0].searchsorted(at - start, "right") - 1)]
+        for row in [max(0, int(path[:, 0].searchsorted(at - start, "right")) - 1)]
         if iou(_edges((x, y, width, height)), _edges(path[row, 1:])) >= _SAME_THING
     }
     return tuple(sorted(found))

@@ -58,6 +58,9 @@ class Scanner:
             )
             with closing(_Sorter(job, reader.coverages, self.spool, advance)) as sorter:
                 for position, seconds, reading in _readings(model, reader, job, self.settings):
+                    if reading.photos and not self.settings.pictures:
+                        blank = tuple(photo._replace(jpeg=b"") for photo in reading.photos)
+                        reading = replace(reading, photos=blank)
                     yield from sorter.add(position, seconds, reading)
                 yield from sorter.finish_before(math.inf)
 

@@ -16,6 +16,9 @@ class ScanSettings:
     fps: float | None = None
     quick: bool | None = None  # as in Skimming
     detector: ObjectDetector | None = field(default=None, repr=False)
+    pictures: bool = field(
+        default=True, repr=False
+    )  # Readings are as good without, so it is in no key.
 
     def __post_init__(self) -> None:
         if not 0.01 <= self.sensitivity <= 100:
@@ -25,7 +28,8 @@ class ScanSettings:
             )
 
     def described(self) -> dict[str, Any]:
-        return vars(self) | {"detector": self.detector and self.detector.name}
+        told = {name: value for name, value in vars(self).items() if name != "pictures"}
+        return told | {"detector": self.detector and self.detector.name}
 
     def lead_in_s(self, model: Trained) -> float:
         """A reading, with its detections, depends on no more before it than this."""

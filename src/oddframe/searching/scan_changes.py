@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from oddframe.detection.findings import Track
-from oddframe.results.scan import ScannedClip
+from oddframe.results.scan import Scan, ScannedClip
 from oddframe.searching import scans
 from oddframe.searching.changes import (
     Scene,
@@ -19,6 +19,7 @@ from oddframe.searching.changes import (
     differences_in,
 )
 from oddframe.searching.query import Query
+from oddframe.searching.retaking import retaken
 from oddframe.searching.scans import Matches, Searchable
 
 
@@ -68,7 +69,7 @@ def changes_in(source: Searchable, query: Query) -> list[Change]:
                     tuple(Matches(source, source.rows_of(part, one.witnesses(run.camera)))),
                     one.before.jpeg, one.after.jpeg,
                 )
-                for one in differences_in(_scenes(clips), query, run.zone or UTC)
+                for one in differences_in(_scenes(source.scan, clips), query, run.zone or UTC)
             ]  # fmt: skip
     if query.kinds:
         return [one for one in found if any(track.kind in query.kinds for track in one.tracks)]
@@ -117,7 +118,7 @@ def _around(clips: list[ScannedClip], query: Query) -> list[ScannedClip]:
     return [clip for clip, near in zip(clips, wanted, strict=True) if near and clip.rows]
 
 
-def _scenes(clips: Sequence[ScannedClip]) -> Iterator[Scene]:
+def _scenes(scan: Scan, clips: Sequence[ScannedClip]) -> Iterator[Scene]:
     latest: Scene | None = None
     reached, recording = 0.0, ""  # the time of the latest reading
     for clip in clips:
@@ -131,6 +132,7 @@ def _scenes(clips: Sequence[ScannedClip]) -> Iterator[Scene]:
                 if not appearance:
                     if latest:
                         yield latest._replace(until=float(times[row - 1]) if row else reached)
+                    jpeg = jpeg or retaken(scan, clip, float(readings.seconds[row]))
                     latest = Scene(float(times[row]), 0.0, jpeg, steps if latest else b"")
             reached = float(times[-1])
     if latest:
