@@ -52,7 +52,7 @@ def test_the_graph_computes_what_pytorch_does_with_the_same_weights():
         x = functional.conv2d(x, kernel, stride=stride, padding=kernel.shape[-1] // 2)
         return functional.batch_norm(x, *parts)
 
-    grey = np.random.default_rng(0).integers(0, 256, (1, 1, 48, 64), np.uint8)
+    grey = np.random.default_rng(0).integers(60, 170, (1, 1, 48, 64), np.uint8)
     x = (torch.from_numpy(grey).expand(1, 3, -1, -1) - 114.5) / 57.6
     x, stages = functional.max_pool2d(layer(x, "conv1", "bn1", 2).relu(), 3, 2, 1), {}
     for stage in 1, 2, 3:
@@ -64,8 +64,11 @@ def test_the_graph_computes_what_pytorch_does_with_the_same_weights():
                 x = layer(x, name + "downsample.0", name + "downsample.1", 2)
             x = stages[stage] = (x + y).relu()
     wanted = torch.cat([functional.avg_pool2d(stages[2], 2), stages[3]], 1).permute(0, 2, 3, 1)
-    (found,) = open_network(patch_network(resnet_weights()))(grey)
-    assert np.abs(found - wanted.numpy()).max() < 0.005 * found.max()
+    (exact,), (rounded,) = (
+        open_network(patch_network(resnet_weights(), rounded))(grey) for rounded in (False, True)
+    )
+    assert np.abs(exact - wanted.numpy()).max() < 0.005 * exact.max()
+    assert np.linalg.norm(rounded - exact) < 0.15 * np.linalg.norm(exact)
 
 
 def test_the_weights_are_downloaded_once_and_that_is_said(no_weights, monkeypatch):

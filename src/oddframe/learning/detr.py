@@ -9,82 +9,34 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-import cv2
 import numpy as np
 from onnx import TensorProto, helper
 
-from oddframe.arrays import Array
-from oddframe.learning.graphs import Graph, folded
+from oddframe.learning.backbones import Backbone, Weights, dead_leaves, in_steps, output
 from oddframe.predictors.object_detector import standardised
-from oddframe.predictors.runtime import OnnxNetwork
 
 _BACKBONE = "model.backbone.conv_encoder.model"
-# Seven bits, since processors without VNNI add pairs of products in 16 bits, which can overflow.
-_LARGEST_WEIGHT = 63
-_CALIBRATION_PICTURES, _CALIBRATION_SIDE = 4, 256
 _INPUT = helper.make_tensor_value_info("pixel_values", TensorProto.FLOAT, [1, 3, "height", "width"])
-
-Weights = Mapping[str, Array]
 
 
 def detr_network(weights: Weights, config: Mapping[str, Any]) -> bytes:
     """`config` is the checkpoint's config.json."""
-    graph = _Detr(weights, _activation_ranges(weights))
+    exact = _Detr(weights)
+    exact.backbone()
+    graph = _Detr(weights, exact.measured(_INPUT, map(standardised, dead_leaves())))
     logits, boxes = graph.heads(graph.backbone(), config)
     model = graph.model(
         "DETR",
         [_INPUT],
-        [_output(graph.named(logits, "logits")), _output(graph.named(boxes, "pred_boxes"))],
+        [output(graph.named(logits, "logits")), output(graph.named(boxes, "pred_boxes"))],
     )
     helper.set_model_props(model, {"names": json.dumps(config["id2label"])})
     return model.SerializeToString()
 
 
-def _output(name: str) -> Any:
-    return helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
-
-
-def _activation_ranges(weights: Weights) -> dict[str, tuple[float, float]]:
-    """The least and the largest value of each of the backbone's layers, in full precision."""
-    graph = _Detr(weights, None)
-    graph.backbone()
-    ends = [
-        graph.add(reduce, value, keepdims=0)
-        for value in graph.layers.values()
-        for reduce in ("ReduceMin", "ReduceMax")
-    ]
-    network = OnnxNetwork(
-        graph.model("ranges", [_INPUT], [*map(_output, ends)]).SerializeToString()
-    )
-    found = [network(standardised(_dead_leaves(seed))) for seed in range(_CALIBRATION_PICTURES)]
-    return dict(zip(graph.layers, np.mean(found, axis=0).reshape(-1, 2).tolist(), strict=True))
-
-
-def _dead_leaves(seed: int) -> Array:
-    """Overlapping discs of all sizes have the statistics of photographs, and need no download."""
-    random, side = np.random.default_rng(seed), _CALIBRATION_SIDE
-    picture = np.full((side, side, 3), 128, np.uint8)
-    for radius in np.minimum(2 / np.sqrt(1 - random.random(4000)), side / 4):
-        colour = np.clip(random.uniform(0, 255) + random.normal(0, 30, 3), 0, 255)
-        place = random.integers(0, side, 2).tolist()
-        cv2.circle(picture, place, round(radius), colour.tolist(), -1, cv2.LINE_AA)
-    return picture
-
-
-class _Detr(Graph):
-    """Without `ranges`, the backbone is in full precision."""
-
-    def __init__(self, weights: Weights, ranges: Mapping[str, tuple[float, float]] | None) -> None:
-        super().__init__()
-        self._weights, self._ranges = weights, ranges
-        self.layers: dict[str, str] = {}  # the values that are rounded, by their layer
-        self._steps: dict[str, float] = {}  # what one stands for, in each value that is rounded
-
+class _Detr(Backbone):
     def backbone(self) -> str:
-        x = self._rounded("pixel_values", "input")
-        x = self._convolution(x, f"{_BACKBONE}.conv1", f"{_BACKBONE}.bn1", stride=2)
-        pooled = self.add("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
-        x = self._rounded(pooled, f"{_BACKBONE}.conv1")
+        x = self._stem("pixel_values", f"{_BACKBONE}.conv1", f"{_BACKBONE}.bn1")
         for stage in range(1, 5):
             block = 0
             while f"{(name := f'{_BACKBONE}.layer{stage}.{block}')}.conv1.weight" in self._weights:
@@ -118,38 +70,7 @@ class _Detr(Graph):
         y = self._convolution(x, f"{name}.conv1", f"{name}.bn1")
         y = self._convolution(y, f"{name}.conv2", f"{name}.bn2", stride)
         y = self._convolution(y, f"{name}.conv3", f"{name}.bn3", relu=False)
-        if f"{name}.downsample.0.weight" in self._weights:
-            x = self._convolution(x, f"{name}.downsample.0", f"{name}.downsample.1", stride, False)
-        return self._rounded(self.add("Relu", self.add("Add", y, x)), name)
-
-    def _convolution(self, x: str, name: str, norm: str, stride: int = 1, relu: bool = True) -> str:
-        kernel, bias = folded(self._weights, name, norm)
-        if not self._ranges:
-            given = self.constant(kernel), self.constant(bias)
-        else:
-            whole, steps = _in_steps(kernel)
-            bias_steps = steps * np.float32(self._steps[x])
-            whole_bias = np.clip(np.rint(bias / bias_steps), -(2**30), 2**30).astype(np.int32)
-            given = self._widened(whole, steps), self._widened(whole_bias, bias_steps)
-        y = self.add("Conv", x, *given, strides=[stride] * 2, pads=[kernel.shape[-1] // 2] * 4)
-        return self._rounded(self.add("Relu", y) if relu else y, name)
-
-    def _rounded(self, x: str, layer: str) -> str:
-        """The runtime turns an operator between such steps into one that works in 8 bits."""
-        self.layers.setdefault(layer, x)
-        if not self._ranges:
-            return x
-        low, high = min(self._ranges[layer][0], 0.0), max(self._ranges[layer][1], 1e-6)
-        step = (high - low) / 255
-        scale, zero = self.constant(step), self.constant(round(-low / step), np.uint8)
-        y = self.add("DequantizeLinear", self.add("QuantizeLinear", x, scale, zero), scale, zero)
-        self._steps[y] = step
-        return y
-
-    def _widened(self, whole: Array, steps: Array) -> str:
-        zeros = self.constant(np.zeros(len(steps)), whole.dtype)
-        given = self.constant(whole, whole.dtype), self.constant(steps), zeros
-        return self.add("DequantizeLinear", *given, axis=0)
+        return self._joined(y, x, name, stride)
 
     def _places(self, features: str, width: int) -> str:
         """Sines and cosines of each cell's row and column, as (1, cells, width)."""
@@ -191,7 +112,7 @@ class _Detr(Graph):
         if exact:
             y = self.add("MatMul", x, self.constant(weight.T))
         else:
-            whole, steps = _in_steps(weight)
+            whole, steps = in_steps(weight)
             rounded, scale, zero = self.add_with_outputs(3, "DynamicQuantizeLinear", x)
             y = self.add("MatMulInteger", rounded, self.constant(whole.T, np.int8), zero)
             scales = self.add("Mul", scale, self.constant(steps))
@@ -207,10 +128,3 @@ class _Detr(Graph):
 
     def _inputs(self, name: str) -> int:
         return self._weights[f"{name}.weight"].shape[1]
-
-
-def _in_steps(weight: Array) -> tuple[Array, Array]:
-    """Whole numbers, and the step that one stands for in each output channel."""
-    largest = np.abs(weight).max(axis=tuple(range(1, weight.ndim)), keepdims=True)
-    steps = np.maximum(largest, 1e-5) / _LARGEST_WEIGHT
-    return np.rint(weight / steps).astype(np.int8), steps.ravel().astype(np.float32)

@@ -1,64 +1,53 @@
 """The first stages of a pretrained ResNet-18, written as an ONNX graph without PyTorch."""
 
-from collections.abc import Mapping
-from typing import Any
-
-import numpy as np
+import cv2
 from onnx import TensorProto, helper
 
-from oddframe.arrays import Array
-from oddframe.learning.graphs import Graph, folded
+from oddframe.learning.backbones import Backbone, Ranges, Weights, dead_leaves, output
+from oddframe.predictors.embedding import evenly_lit
 
 # What ImageNet's pictures were standardised by, on average over the colours.
 _MEAN, _SPREAD = 114.5, 57.6
+# Of each layer's range. Cutting off the rare peaks lessens the noise of rounding in dim footage.
+_SHARE = 0.6
+_INPUT = helper.make_tensor_value_info("picture", TensorProto.UINT8, [1, 1, "height", "width"])
 
 
-def patch_network(weights: Mapping[str, Array]) -> bytes:
+def patch_network(weights: Weights, rounded: bool = True) -> bytes:
     """From a uint8 grey picture (1, 1, H, W) to features (1, H / 16, W / 16, length).
 
     They are those of the second and the third stage. `weights` has timm's names.
     """
     # One grey plane does the work of three equal ones.
-    graph = _Graph({**weights, "conv1.weight": weights["conv1.weight"].sum(axis=1, keepdims=True)})
-    x = graph.add("Cast", "picture", to=TensorProto.FLOAT)
-    x = graph.add("Div", graph.add("Sub", x, graph.half(_MEAN)), graph.half(_SPREAD))
-    x = graph.add("Relu", graph.convolution(x, "conv1", "bn1", stride=2))
-    x = graph.add("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
-    second = graph.stage(graph.stage(x, "layer1", stride=1), "layer2", stride=2)
-    third = graph.stage(second, "layer3", stride=2)
-    second = graph.add("AveragePool", second, kernel_shape=[2, 2], strides=[2, 2])
-    return graph.finished(
-        graph.add("Transpose", graph.add("Concat", second, third, axis=1), perm=[0, 2, 3, 1])
-    )
+    weights = {**weights, "conv1.weight": weights["conv1.weight"].sum(axis=1, keepdims=True)}
+    graph = _ResNet(weights, _ranges(weights) if rounded else None)
+    features = output(graph.features())
+    return graph.model("patch features", [_INPUT], [features]).SerializeToString()
 
 
-class _Graph(Graph):
-    def __init__(self, weights: Mapping[str, Array]) -> None:
-        super().__init__()
-        self._weights = weights
+def _ranges(weights: Weights) -> Ranges:
+    exact = _ResNet(weights)
+    exact.features()
+    greys = (cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in dead_leaves())
+    found = exact.measured(_INPUT, (evenly_lit(grey)[None, None] for grey in greys))
+    narrowed = {layer: (_SHARE * low, _SHARE * high) for layer, (low, high) in found.items()}
+    return narrowed | {"input": (-_MEAN / _SPREAD, (255 - _MEAN) / _SPREAD)}
 
-    def half(self, values: Any) -> str:
-        """Stored in half precision, which halves the model; the runtime widens it on loading."""
-        return self.add("Cast", self.constant(values, np.float16), to=TensorProto.FLOAT)
 
-    def convolution(self, x: str, name: str, norm: str, stride: int = 1) -> str:
-        kernel, bias = folded(self._weights, name, norm)
-        given = self.half(kernel), self.half(bias)
-        return self.add("Conv", x, *given, strides=[stride] * 2, pads=[kernel.shape[-1] // 2] * 4)
+class _ResNet(Backbone):
+    def features(self) -> str:
+        x = self.add("Cast", "picture", to=TensorProto.FLOAT)
+        x = self.add("Div", self.add("Sub", x, self.constant(_MEAN)), self.constant(_SPREAD))
+        first = self._stage(self._stem(x, "conv1", "bn1"), "layer1", stride=1)
+        second = self._stage(first, "layer2", stride=2)
+        third = self._stage(second, "layer3", stride=2)
+        second = self.add("AveragePool", second, kernel_shape=[2, 2], strides=[2, 2])
+        return self.add("Transpose", self.add("Concat", second, third, axis=1), perm=[0, 2, 3, 1])
 
-    def stage(self, x: str, name: str, stride: int) -> str:
+    def _stage(self, x: str, name: str, stride: int) -> str:
         return self._block(self._block(x, f"{name}.0", stride), f"{name}.1", 1)
 
     def _block(self, x: str, name: str, stride: int) -> str:
-        y = self.add("Relu", self.convolution(x, f"{name}.conv1", f"{name}.bn1", stride))
-        y = self.convolution(y, f"{name}.conv2", f"{name}.bn2")
-        if stride > 1:
-            x = self.convolution(x, f"{name}.downsample.0", f"{name}.downsample.1", stride)
-        return self.add("Relu", self.add("Add", y, x))
-
-    def finished(self, output: str) -> bytes:
-        picture = helper.make_tensor_value_info(
-            "picture", TensorProto.UINT8, [1, 1, "height", "width"]
-        )
-        features = helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, None, None, None])
-        return self.model("patch features", [picture], [features]).SerializeToString()
+        y = self._convolution(x, f"{name}.conv1", f"{name}.bn1", stride)
+        y = self._convolution(y, f"{name}.conv2", f"{name}.bn2", relu=False)
+        return self._joined(y, x, name, stride)
