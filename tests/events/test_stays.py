@@ -135,4 +135,15 @@ def test_only_someone_who_was_upright_lately_can_have_fallen(ago_s, falls):
     thing.travelled = True
     thing.upright.extend([(200 - ago_s, stood)] * 11 + [(199, stood)])
     thing.match(low, look := Look(1, 200))
-    assert bool(fall_of(thing, look, [])) == falls
+    assert bool(fall_of(thing, look, [], [])) == falls
+
+
+@pytest.mark.parametrize(("beside_a_sitter", "falls"), [(False, True), (True, False)])
+def test_a_far_figure_need_not_have_walked_but_a_sitter_s_arm_is_none(beside_a_sitter, falls):
+    stood = Seen((0.5, 0.3, 0.53, 0.4), 0.002, State.MOVING, False, [0, 0, 0])
+    sitter = Seen((0.4, 0.2, 0.52, 0.5), 0.02, State.STANDING, False, [0, 0, 0])
+    thing = Thing(0, stood, Look(0, 198), put_down=False)
+    thing.travelled = True
+    thing.upright.extend([(199, stood)] * 8)
+    thing.match(stood._replace(box=(0.48, 0.37, 0.57, 0.4)), look := Look(1, 200))
+    assert bool(fall_of(thing, look, [], [sitter] * beside_a_sitter)) == falls

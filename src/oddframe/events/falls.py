@@ -20,6 +20,7 @@ GOES_DOWN_WITHIN_S = 30.0
 LOWEST_STANDING = 0.75  # of the person's height
 _GETS_UP_WITHIN_S = 10.0
 _LEAST_UPRIGHT = 6  # sightings
+_LEAST_IN_THE_OPEN = 4
 _WALKED_WITHIN_S = 30.0
 _SUDDEN_S = 4.0
 _LEAST_TO_DROP = 0.25  # of the picture's height. Smaller things jump about by being seen in part.
@@ -159,8 +160,11 @@ class Fall:
         return large and (from_here or self._lay_lately(thing))
 
 
-def fall_of(thing: Thing, look: Look, lost: Iterable[Thing]) -> Fall | None:
-    """If it has just been seen down. `lost` has the walkers who lately went missing in a crowd."""
+def fall_of(thing: Thing, look: Look, lost: Iterable[Thing], standing: list[Seen]) -> Fall | None:
+    """If it has just been seen down.
+
+    `lost` has the walkers who lately went missing in a crowd, and `standing` is the latest survey.
+    """
     width, height = size(thing.box)
     if height > 1.1 * width or thing.matched_s < look.seconds:
         return None
@@ -171,9 +175,13 @@ def fall_of(thing: Thing, look: Look, lost: Iterable[Thing]) -> Fall | None:
     walkers = [thing]
     if look.seconds - thing.first_s < 1 and width >= 1.8 * height:
         walkers += [other for other in lost if overlap(grown(other.box, height), thing.box)]
+    # Of someone who has sat for long, only an arm is seen. It too is upright, and then flat.
+    larger = (one.box for one in standing if one.mass > thing.seen.mass)
+    in_the_open = not any(overlap(box, thing.box) for box in larger)
+    least = _LEAST_IN_THE_OPEN if in_the_open else _LEAST_UPRIGHT
     for walker in walkers:
         upright = [one for one in walker.upright if look.seconds - one[0] <= GOES_DOWN_WITHIN_S]
-        if not walker.travelled or len(upright) < _LEAST_UPRIGHT:
+        if not walker.travelled or len(upright) < least:
             continue
         # Some of these were cut short, or joined with someone else.
         heights = [
@@ -184,7 +192,8 @@ def fall_of(thing: Thing, look: Look, lost: Iterable[Thing]) -> Fall | None:
         ]
         if len(heights) > len(upright) / 3:
             tall = statistics.median_high(heights)
-            if (walker is thing or width >= 0.55 * tall) and _has_walked(walker, tall):
+            whole = in_the_open or _has_walked(walker, tall)
+            if whole and (walker is thing or width >= 0.55 * tall):
                 return _fall(thing, tall, look)
     return None
 
@@ -210,7 +219,7 @@ def _has_dropped(now: Seen, before: Seen, within_s: float) -> bool:
 
 
 def _has_walked(walker: Thing, height: float) -> bool:
-    """The arm of someone who sits is also upright, and then flat. But it goes nowhere."""
+    """An arm goes nowhere."""
     if height >= _TOO_TALL_TO_WALK:
         return True
     if walker.upright[-1][0] - walker.upright[-_LEAST_UPRIGHT][0] > _SUDDEN_S:

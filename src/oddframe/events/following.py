@@ -25,7 +25,7 @@ from oddframe.events.looks import Look, centre, looks_in
 from oddframe.events.names import Answer, Names, answers_in
 from oddframe.events.portraits import photos_in, portray
 from oddframe.events.spans import SURE_LEVEL
-from oddframe.events.stays import Stay
+from oddframe.events.stays import UNSURVEYED_S, Stay
 from oddframe.events.visits import ZoneWatch
 from oddframe.predictors.base import Channel
 from oddframe.predictors.photos import Photo
@@ -65,6 +65,7 @@ class Follower:
         self._excused: list[Stay] = []
         self._linker, self.names = Linker(), Names()
         self._falls: list[Fall] = []
+        self._survey = Look(0, -math.inf)  # the latest that found anything
         self._lost: list[Thing] = []  # walkers who became one with someone else
         self._ended: deque[Thing] = deque(maxlen=ENDED_KEPT)
         self.renamed: list[Track] = []  # by a late answer, after they had ended
@@ -118,10 +119,14 @@ class Follower:
         self.zones.look(look.seconds, self._linker.things)
         self._lost = [thing for thing in self._lost if look.seconds - thing.last_s < _LOST_FOR_S]
         self._lost += [thing for thing in ended if thing.upright and not thing.vanished]
+        self._survey = look if look.standing else self._survey
+        standing = (
+            self._survey.standing if look.seconds - self._survey.seconds < UNSURVEYED_S else []
+        )
         for fall in self._falls:
             fall.update(look, self._linker.things)
         for thing in self._linker.things if look.things else ():
-            new = fall_of(thing, look, self._lost)
+            new = fall_of(thing, look, self._lost, standing)
             if new and not any(overlap(other.stay.box, thing.box) for other in self._falls):
                 self._falls.append(new)
         # Once a mark covers a stay, it does to the end, though the box changes in getting up.
