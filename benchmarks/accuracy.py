@@ -10,6 +10,7 @@ command, and fails unless it writes the same scores. The default preset's models
 
 import argparse
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from statistics import mean
 
@@ -54,6 +55,11 @@ def judge(options, names):
         for title, channels in left_out.items():
             scan = evidence.scan(trained, clips, channels)
             truths = truths_for(scan, options.data / scene.labels)
+            if title:  # Judging boxes would take most of the time.
+                flags = {
+                    clip: replace(t, masks=None, tracks=None) for clip, t in truths.clips.items()
+                }
+                truths = replace(truths, clips=flags)
             results[name][title] = evaluate(scan, truths).to_dict()
             if options.check and not title:
                 check(name, scan, folder, test)

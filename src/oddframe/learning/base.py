@@ -1,7 +1,7 @@
 """What every predictor's learner has in common."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -24,6 +24,7 @@ class FitJob:
     device: Device = "cpu"
     checkpoints: Path | None = None  # a folder for unfinished training
     seconds: float = 0.0  # of footage that `observe` is about to see
+    shared: dict[str, bytes] = field(default_factory=dict)  # networks, among one model's learners
 
 
 @dataclass(frozen=True)

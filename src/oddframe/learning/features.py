@@ -17,10 +17,19 @@ from oddframe.predictors.runtime import open_network
 
 MOST_PICTURES = 4000  # Longer footage is looked at less often.
 WHITENING = 0.25  # the power of its variance that a direction is divided by; 0.5 would be full
-NEW_LOOK = 0.005  # cosine distance from the features last noted in a cell
+NEW_LOOK = 0.01  # cosine distance from the features last noted in a cell
 MOST_NOTED = 256  # in each cell
 WEATHERED = 96  # pictures; they get a quarter of the exemplars
 _ROUNDS = 6
+
+
+def network_for(job: FitJob) -> bytes:
+    """An earlier model's, since its exemplars are of that network."""
+    if job.earlier and "patches" in job.earlier.networks:
+        return job.earlier.networks["patches"]
+    if "patches" not in job.shared:
+        job.shared["patches"] = pretrained_network(job.progress)
+    return job.shared["patches"]
 
 
 class FeatureLearner:
@@ -28,9 +37,7 @@ class FeatureLearner:
         self._settings = settings
         self._rng = np.random.default_rng(job.seed)
         self._earlier = job.earlier if job.extend else None
-        self._graph = (
-            job.earlier.networks["patches"] if job.earlier else pretrained_network(job.progress)
-        )
+        self._graph = network_for(job)
         self._embedder = Embedder(job.geometry, settings.side, open_network(self._graph))
         self._rate = min(RATE, MOST_PICTURES / max(job.seconds, 1))
         self._tick: tuple[Segment, int] | None = None

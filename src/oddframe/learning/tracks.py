@@ -9,10 +9,13 @@ import numpy as np
 from oddframe.arrays import Array, Picture
 from oddframe.footage.frame import Frame
 from oddframe.learning.base import Allowance, FitJob
+from oddframe.learning.features import network_for
+from oddframe.learning.figures import MOST_FIGURES, usual_figures
 from oddframe.learning.segments import Segment
 from oddframe.predictors.background import median
 from oddframe.predictors.base import Fitted
 from oddframe.predictors.dwelling import LOW
+from oddframe.predictors.figures import FIGURE
 from oddframe.predictors.foreground import (
     Planes,
     blobs,
@@ -22,6 +25,7 @@ from oddframe.predictors.foreground import (
     light_distance,
     stirring,
 )
+from oddframe.predictors.runtime import open_network
 from oddframe.predictors.sightings import Edges, around, grown, overlap
 from oddframe.predictors.tracks import (
     LEAST_RESTS,
@@ -65,6 +69,7 @@ class _Stir(NamedTuple):
 class TrackLearner:
     def __init__(self, settings: TrackSettings, job: FitJob) -> None:
         self._earlier = job.earlier.arrays if job.extend and job.earlier else {}
+        self._graph = network_for(job) if FIGURE.name in settings.use else None
         self._calm = np.zeros((job.geometry.height, job.geometry.width), np.uint8)
         self._snapshots = _EvenSample[Picture](_SNAPSHOTS)
         self._changes = _EvenSample[Picture](_MOST_SNAPSHOTS)
@@ -108,12 +113,24 @@ class TrackLearner:
     def fit(self, allowance: Allowance) -> Fitted:
         backgrounds = _backgrounds(self._snapshots.items)
         unrest = _unrest(self._changes.items) if self._changes.items else self._calm
-        rests = self._rests(LearnedBackgrounds(backgrounds), unrest)
+        learned = LearnedBackgrounds(backgrounds)
+        rests, figures = self._rests(learned, unrest), self._figures(learned, unrest)
         if self._earlier:
             backgrounds = _most_different([*backgrounds, *self._earlier["backgrounds"]])
             unrest = np.maximum(unrest, self._earlier["unrest"])
             rests = np.concatenate([rests, self._earlier["rests"]])[:MOST_RESTS]
-        return Fitted({"backgrounds": np.stack(backgrounds), "unrest": unrest, "rests": rests})
+        arrays = {"backgrounds": np.stack(backgrounds), "unrest": unrest, "rests": rests}
+        return Fitted(arrays | figures, {"patches": self._graph} if self._graph else {})
+
+    def _figures(self, backgrounds: LearnedBackgrounds, unrest: Picture) -> dict[str, Array]:
+        if not self._graph:
+            return {}
+        # Snapshots of a quiet camera would show nobody.
+        stirred = (stir.picture for own in self._stirs.values() for stir in own.items)
+        pictures = [*{id(one): one for one in (*self._snapshots.items, *stirred)}.values()]
+        figures = usual_figures(pictures, backgrounds, unrest, open_network(self._graph))
+        figures = np.concatenate([figures, self._earlier.get("figures", figures[:0])])
+        return {"figures": figures[:: -(-len(figures) // (2 * MOST_FIGURES))]}
 
     def _rests(self, backgrounds: LearnedBackgrounds, unrest: Picture) -> Array:
         """The whole box of each low thing that stirred where it was, or that came to rest."""

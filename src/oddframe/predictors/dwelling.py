@@ -66,7 +66,7 @@ class Dwelling:
             if since - seconds > _HIDDEN_S:
                 break
             for other, resting in things:
-                if iou(box, other) >= _SAME_PLACE:
+                if other == box or iou(box, other) >= _SAME_PLACE:
                     still_s += resting * min(since - seconds, 1)
                     since = seconds
                     break

@@ -39,11 +39,15 @@ class Embedder:
         # (rows, columns, length), of unit length. It is replaced and never edited.
         self.features: Array = np.empty(0)
         self.period: int | None = None  # of REFRESH_S
-        self._described = np.empty(0, np.uint8)  # the picture that the features are of
+        # The picture that the features are of, and the last that was compared with it.
+        self._described = self._compared = np.empty(0, np.uint8)
 
     def push(self, frame: Frame) -> Area | None:
         """The area whose features are new."""
         period, (rows, columns) = frame.second // REFRESH_S, self.shape
+        if period == self.period and frame.picture is self._compared:
+            return None
+        self._compared = frame.picture
         area = self._changed(frame.grey) if period == self.period else np.s_[0:rows, 0:columns]
         self.period = period
         if area is None:

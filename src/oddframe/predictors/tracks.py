@@ -11,12 +11,14 @@ from typing import Literal
 
 import cv2
 import numpy as np
+from pydantic import Field
 
 from oddframe.arrays import Array, Picture, same_objects
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.predictors.background import OLDEST_S, SNAPSHOT_EVERY_S, RecentBackground, median
 from oddframe.predictors.base import Channel, Evidence, Network, Predictor, PredictorSettings
 from oddframe.predictors.dwelling import DWELL, LONGEST_S, LOW, Dwelling
+from oddframe.predictors.figures import FIGURE, Figures
 from oddframe.predictors.foreground import (
     Blob,
     Planes,
@@ -41,10 +43,12 @@ _HIDDEN = Sighting(0.0, 0.0, 1.0, 1.0, 1.0, State.HIDDEN)
 
 class TrackSettings(PredictorSettings):
     kind: Literal["tracks"] = "tracks"
+    # `figure` needs the pretrained network.
+    use: tuple[Literal["dwell", "figure"], ...] = Field(default=("dwell",), min_length=1)
 
     @property
     def channels(self) -> tuple[Channel, ...]:
-        return (DWELL,)
+        return tuple(channel for channel in (DWELL, FIGURE) if channel.name in self.use)
 
     @property
     def lead_in_s(self) -> float:
@@ -55,7 +59,9 @@ class TrackSettings(PredictorSettings):
     ) -> Predictor:
         if not arrays:
             return UnlearnedSpotter(geometry)
-        return Photographer(Spotter(geometry, arrays), arrays["unrest"])
+        judged = FIGURE.name in self.use
+        figures = Figures(geometry, arrays["figures"], networks["patches"]) if judged else None
+        return Photographer(Spotter(geometry, arrays, figures), arrays["unrest"])
 
 
 class LearnedBackgrounds:
@@ -70,7 +76,9 @@ class LearnedBackgrounds:
 class Spotter:
     """Looks LOOKS_A_SECOND times a second while anything moves, and otherwise once."""
 
-    def __init__(self, geometry: Geometry, arrays: Mapping[str, Array]) -> None:
+    def __init__(
+        self, geometry: Geometry, arrays: Mapping[str, Array], figures: Figures | None = None
+    ) -> None:
         self._width, self._height = geometry.width, geometry.height
         self._backgrounds = LearnedBackgrounds(arrays["backgrounds"])
         self._unrest, self._rests = arrays["unrest"], arrays["rests"]
@@ -79,7 +87,8 @@ class Spotter:
         self._recent: Planes | None = None
         self._tick, self._second, self._moved = -1, -1, False
         self._seen: tuple[tuple[object, ...], list[Sighting]] = (), []  # from what, and what
-        self._dwelling = Dwelling(geometry)
+        self._dwelling, self._figures = Dwelling(geometry), figures
+        self._stirred: dict[Blob, float] = {}  # the share of each thing, at the last look
         self._between_looks: Evidence | None = None
 
     def push(self, frame: Frame) -> Evidence | None:
@@ -97,12 +106,15 @@ class Spotter:
         before = None if frame.after_break else self._before
         grounds = now, before, earlier, self._recent, self._unrest, renew, survey
         if not same_objects(grounds, self._seen[0]):
+            self._stirred = {}
             self._seen = grounds, self._look(now, before, earlier, renew, survey)
         sightings = list(self._seen[1])
         if frame.after_break and earlier and _HIDDEN not in sightings:
             sightings.append(_HIDDEN)
         self._before, self._tick, self._second, self._moved = now, tick, frame.second, False
         maps = {DWELL.name: self._dwelling.push(frame.seconds, sightings)}
+        if self._figures:
+            maps[FIGURE.name] = self._figures.judged(frame.picture, self._stirred)
         self._between_looks = Evidence(maps, expected=self._learned.picture)
         return Evidence(maps, expected=self._learned.picture, sightings=tuple(sightings))
 
@@ -125,7 +137,9 @@ class Spotter:
         if things:
             stirred = stirring(now.brightness, (before or now).brightness, self._unrest)
             for thing in things:
-                moves = count(stirred, thing.box) > max(2, _MOVING_SHARE * thing.pixels)
+                pixels = count(stirred, thing.box)
+                moves = pixels > max(2, _MOVING_SHARE * thing.pixels)
+                self._stirred[thing] = pixels / thing.pixels
                 state = State.MOVING if moves else State.RESTING
                 sightings.append(self._sighting(thing, state, now.mean(foreground, thing.box)))
         standing = cv2.subtract(strange, new)

@@ -6,3 +6,4 @@ predictors:
     use: [lasting]
   - kind: features
   - kind: tracks
+    use: [dwell, figure]

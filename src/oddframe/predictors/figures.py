@@ -1,0 +1,81 @@
+"""How unlike the camera's usual things a thing looks that keeps still, whatever its size.
+
+To the patches of `features`, someone who lies far away is a speck. Here each thing is cut out and
+brought to one size, so that it counts as much as someone near the camera.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import cv2
+import numpy as np
+
+from oddframe.arrays import Array, Map, Picture, same_objects
+from oddframe.footage.frame import Geometry
+from oddframe.predictors.base import Channel, Network
+from oddframe.predictors.embedding import evenly_lit, unit
+from oddframe.predictors.foreground import Blob
+from oddframe.predictors.imaging import size_within
+from oddframe.predictors.sightings import Edges
+
+FIGURE = Channel(
+    "figure",
+    "something of an unusual shape has stopped here",
+    floor=0.5,  # Someone who waits beside a suitcase reaches 0.45.
+    power=0.65,  # Hardly anything normal gives it any value at all.
+    needs_view=True,
+    vague=True,
+)
+LEAST_PIXELS = 30
+_SIDE, _MARGIN = 64, 1.2
+_NEIGHBOURS = 3  # so that one odd figure in the normal footage does not hide every later one
+_MOST_JUDGED = 4  # in one look
+_LEAST_WEIGHT = 0.15
+
+
+def looks_of(picture: Picture, boxes: Sequence[Edges], network: Network) -> list[Array]:
+    """A vector of unit length for each box, which is in pixels."""
+    grey, looks = evenly_lit(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)), []
+    for left, top, right, bottom in boxes:
+        side = round(_MARGIN * max(right - left, bottom - top)) + 2
+        crop = cv2.getRectSubPix(grey, (side, side), ((left + right) / 2, (top + bottom) / 2))
+        how = cv2.INTER_AREA if side > _SIDE else cv2.INTER_LINEAR
+        crop = cv2.resize(crop, (_SIDE, _SIDE), interpolation=how)
+        looks.append(unit(np.sqrt(network(crop[None, None])[0][0]).mean(axis=(0, 1))))
+    return looks
+
+
+class Figures:
+    def __init__(self, geometry: Geometry, usual: Array, network: Network) -> None:
+        self._usual, self._network = usual, network
+        self._nothing = np.zeros(size_within(geometry, 64, 2)[::-1], np.float32)
+        self._latest: tuple[tuple[object, ...], Map] = (), self._nothing
+
+    def judged(self, picture: Picture, stirred: Mapping[Blob, float]) -> Map:
+        """`stirred` has each thing, with the share of it that has just changed."""
+        if not same_objects((picture, stirred), self._latest[0]):
+            self._latest = (picture, stirred), self._judged(picture, stirred)
+        return self._latest[1]
+
+    def _judged(self, picture: Picture, stirred: Mapping[Blob, float]) -> Map:
+        weights = {
+            thing.box: weight
+            for thing, share in stirred.items()
+            if thing.pixels >= LEAST_PIXELS and (weight := _weight(thing, share)) > _LEAST_WEIGHT
+        }
+        boxes = sorted(weights, key=lambda box: -weights[box])[:_MOST_JUDGED]
+        if not boxes:
+            return self._nothing
+        strange, scale = self._nothing.copy(), self._nothing.shape[1] / picture.shape[1]
+        for box, look in zip(boxes, looks_of(picture, boxes, self._network), strict=True):
+            nearest = np.sort(self._usual @ look)[-_NEIGHBOURS:]
+            distance = np.sqrt(np.maximum(2 - 2 * nearest, 0)).mean()
+            left, top, right, bottom = (int(scale * edge) for edge in box)
+            inside = strange[top : bottom + 1, left : right + 1]
+            np.maximum(inside, weights[box] * distance, out=inside)
+        return strange
+
+
+def _weight(thing: Blob, stirred: float) -> float:
+    """Everyone who walks or stands looks somewhat new, so what moves or is tall counts less."""
+    left, top, right, bottom = thing.box
+    return max(0, 1 - 1.5 * stirred) * min(1, 1.3 * (right - left) / (bottom - top))
