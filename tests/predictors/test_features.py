@@ -15,7 +15,7 @@ from oddframe.progress import SILENT
 
 GEOMETRY = Geometry(192, 96, 2)
 SETTINGS = FeatureSettings(side=192, exemplars=512, exemplars_per_cell=8, accept_after_s=30)
-YARD = cv2.resize(np.random.default_rng(0).integers(120, 170, (24, 48), np.uint8), (192, 96))
+YARD = cv2.resize(np.random.default_rng(0).integers(110, 180, (24, 48), np.uint8), (192, 96))
 
 
 def yard(seconds, walker=True, lying=lambda at: False, start_s=0):
@@ -51,7 +51,7 @@ def evidence(fitted, frames):
 def test_someone_who_lies_down_is_unfamiliar_at_once_and_then_has_stopped(fitted):
     seen = evidence(fitted, yard(8, lying=lambda at: at >= 4))
     before, falling, lying = (seen[at].maps for at in (3.5, 4, 7))
-    assert falling["unfamiliar"].max() > 2 * before["unfamiliar"].max()
+    assert falling["unfamiliar"].max() > 3 * before["unfamiliar"].max()
     assert lying["stopped"].max() > 5 * falling["stopped"].max()
     stopped = cv2.resize(lying["stopped"], (192, 96))
     assert stopped[56:, 116:164].max() == stopped.max() > 2 * stopped[:, :80].max()
@@ -97,7 +97,7 @@ def test_extending_makes_more_familiar_within_the_same_size(fitted):
         evidence(one, yard(5, lying=lambda at: at >= 2))[4.5].maps["stopped"].max()
         for one in (fitted, extended)
     )
-    assert after < 0.3 * before
+    assert after < 0.2 * before
     assert len(extended.arrays["anywhere"]) <= SETTINGS.exemplars
 
 
