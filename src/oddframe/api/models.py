@@ -22,7 +22,7 @@ from oddframe.errors import FootageError, ModelError, UsageError
 from oddframe.extras import require
 from oddframe.footage.clips import Clip, find_clips
 from oddframe.footage.frame import Frame
-from oddframe.footage.reader import Reader
+from oddframe.footage.reader import Reader, Skimming
 from oddframe.footage.recorders.cameras import by_camera, one_camera
 from oddframe.footage.selection import Selection
 from oddframe.learning.accept import with_marks
@@ -58,7 +58,7 @@ class _Scans(ABC):
         zones: GivenZones | None = None,
         media: bool = True,
         maps: bool = False,
-        quick: bool = False,
+        quick: bool | None = None,
         keep_days: float | None = None,
         replace: bool = False,
         detector: Location | None = None,
@@ -73,6 +73,7 @@ class _Scans(ABC):
         That folder keeps its other results, and the scan has them too, unless `replace` is given.
         `detector` names things: a file, a folder, a name on the hub or "none". Without it, the
         default one does, if it is installed.
+        `quick` says whether to skip still spans; without it, those of large pictures are skipped.
         With `localising`, events' boxes are those of the objects that were predicted worst.
         `zones` is a YAML file, or a mapping from each zone's name to its settings.
         """
@@ -307,7 +308,8 @@ class Model(_Scans):
         if len(found) > 1:
             raise UsageError(f"{clip} holds {len(found)} clips; give one file or frame folder.")
         geometry, originals = self.trained.predictors.geometry, bool(choose_detector(detector))
-        return iter(Reader(found[0], geometry, fps=fps, originals=originals))
+        skimming = Skimming(self.trained.predictors.view.watched)
+        return iter(Reader(found[0], geometry, fps=fps, skimming=skimming, originals=originals))
 
     def _by_camera(self, clips: Sequence[Clip], selection: Selection) -> dict[str, Trained]:
         one_camera(clips, "give --model a folder of models, as `learn --each-camera` writes")
