@@ -1,9 +1,10 @@
 """Real falls whose last frame is held under noise, and which are then played backwards.
 
-    python benchmarks/falls.py DATA [--scenes le2i-coffee,le2i-home] [--hold 600] [--live]
+    python benchmarks/falls.py DATA [--scenes le2i-coffee,le2i-home:small] [--hold 600] [--live]
 
-A fall is right if one event has the reason of a fall, lasts through the hold, and ends before the
-backwards part does. `--live` also gives the frames one by one, as a live camera does.
+A fall is right if one event has the reason of a fall and lasts through the hold, and if the person
+no longer counts as down once the backwards part is over. `--live` also gives the frames one by
+one, as a live camera does.
 """
 
 import argparse
@@ -13,8 +14,9 @@ from pathlib import Path
 
 import evidence
 import numpy as np
-from footage import CONFIRMING, SCENES, normal_paths
-from processes import new_folder
+from footage import CONFIRMING, SCENES
+from processes import WORK, new_folder
+from variants import variant
 
 import oddframe
 from oddframe.api import clips_in
@@ -24,7 +26,7 @@ from oddframe.model.preset import read_preset
 from oddframe.report.video import write_video
 
 FALLS = "le2i-coffee,le2i-home-stairs,gmdcsa-bedroom,le2i-home,le2i-home-moved"
-NOISE, AFTERWARDS_S = 2.0, 30
+NOISE, AFTERWARDS_S = 2.0, 5
 
 
 def held(picture, count):
@@ -40,7 +42,8 @@ def judge(model, clip, hold_s, live):
     video = new_folder("falls") / f"{clip.name}.mp4"
     video.parent.mkdir(parents=True)
     write_video(video, chain(fall, held(fall[-1], hold_s * rate), up), rate)
-    events = model.scan(video, detector="none").events
+    scan = model.scan(video, detector="none")
+    events, readings = scan.events, scan.clips[0].readings
     if live:
         monitor = model.monitor(detector="none")
         for frame in Reader(clips_in(video)[0], geometry):
@@ -49,8 +52,11 @@ def judge(model, clip, hold_s, live):
         spans = [[(e.first_frame, e.reason) for e in found] for found in (events, monitor.events)]
         assert spans[0] == spans[1], spans
     down, fall_s = [event for event in events if event.reason == DOWN.reason], len(fall) / rate
-    right = [e.start < fall_s + 6 and 0 < e.end - fall_s - hold_s < fall_s + 3 for e in down]
-    return right == [True], events
+    if [event.start < fall_s + 6 and event.end > fall_s + hold_s for event in down] != [True]:
+        return False, events
+    # The event itself may go on, as someone who then stands frozen is strange too.
+    last_s = readings.seconds[readings.channels[DOWN.name] > 0].max()
+    return last_s < 2 * fall_s + hold_s + 3, events
 
 
 def main():
@@ -61,7 +67,9 @@ def main():
     parser.add_argument("--live", action="store_true")
     options = parser.parse_args()
     for name in options.scenes.split(","):
-        paths, scene = normal_paths(options.data, name), SCENES[name]
+        camera, _, kind = name.partition(":")
+        scene = variant(options.data, camera, kind, WORK / "variants") if kind else SCENES[name]
+        paths = [options.data / path for path in scene.normal]
         model, right = oddframe.load(evidence.learned(paths, read_preset("default"), 0)), []
         with (options.data / scene.labels).open(encoding="utf-8") as file:
             falls = {row["clip"] for row in csv.DictReader(file)}
@@ -71,7 +79,7 @@ def main():
                 right.append(good)
                 found = "; ".join(f"{e.start:.0f}-{e.end:.0f} s {e.reason}" for e in events)
                 print(f"  {clip.name:12}{'right' if good else 'WRONG':6}{found}", flush=True)
-        part = "confirming" if name in CONFIRMING else "choosing"
+        part = "confirming" if camera in CONFIRMING else "choosing"
         print(f"{name} ({part}): {sum(right)} of {len(right)}", flush=True)
 
 
