@@ -30,7 +30,8 @@ _PROBES_A_KEY = 4
 
 # In grey levels of the model's picture.
 _KEY_CHANGE = 6  # over 3 x 3 pixels
-_LIGHT_CHANGE, _FAINT_CHANGE, _HEAVY_CHANGE = 3, 4, 6  # of one pixel, by a probe
+_LIGHT_CHANGE, _FAINT_CHANGE = 3, 4  # of one pixel, by a probe
+_HEAVY_CHANGE = {"h264": 6, "hevc": 8}  # Against grey, blocks that are coded afresh drift more.
 _MOST_NOISE = 6e-4  # of the picture may change faintly; more could hide something faint
 _PLAINLY_BUSY = 30
 _NO_NOISE = 0.002
@@ -102,7 +103,8 @@ class Prober:
         if probe.packet.size <= self._light:
             return self._where(change > _LIGHT_CHANGE)
         faint = self._where(change > _FAINT_CHANGE)
-        return faint if faint.mean() > _MOST_NOISE else self._where(change > _HEAVY_CHANGE)
+        plain = self._where(change > _HEAVY_CHANGE[self._codec])
+        return faint if faint.mean() > _MOST_NOISE else plain
 
     def _where(self, changed: Flags) -> Flags:
         return changed & self._watched
