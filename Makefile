@@ -47,7 +47,7 @@ range-check: install
 
 # These read real footage from DATA. Run one at a time, on an otherwise idle machine.
 bench: install .bench/dvr-scan/bin/dvr-scan
-	$(BIN)/python benchmarks/speed.py $(DATA) --dvr-scan .bench/dvr-scan/bin/dvr-scan
+	$(BIN)/python benchmarks/speed.py $(DATA) --dvr-scan .bench/dvr-scan/bin/dvr-scan $(ARGS)
 
 .bench/dvr-scan/bin/dvr-scan:
 	$(PYTHON) -m venv .bench/dvr-scan
