@@ -31,16 +31,16 @@ _CHANNELS = {
     "unfamiliar": Channel(
         "unfamiliar",
         "an unfamiliar object",
-        floor=0.22,  # Rain, headlights and webs reach about 0.16.
+        floor=0.23,  # Rain, headlights and webs reach about 0.16.
         margin=1.15,  # It cannot go far above what a passer-by gives.
-        power=2.5,
+        power=2,
         needs_view=True,
         vague=True,
     ),
     "stopped": Channel(
         "stopped",
         "something unusual has stopped here",
-        floor=0.24,
+        floor=0.26,
         power=1.3,
         needs_view=True,
         vague=True,
