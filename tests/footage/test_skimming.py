@@ -90,6 +90,13 @@ def test_noise_that_could_hide_something_is_decoded(tmp_path):
     assert read(film(tmp_path / "a.mp4", 4, noise=12))[1].undecoded == []
 
 
+def test_after_long_activity_only_samples_are_looked_at_wherever_reading_begins(tmp_path):
+    video = film(tmp_path / "a.mp4", 12, figure(0, 5.5, speed=40), key_every=15)
+    frames, coverage = read(video)
+    assert coverage.undecoded == [(8, 12)]
+    assert described(read(video, start_s=6.6)[0]) == described(frames[33:])
+
+
 def test_a_burnt_in_clock_is_no_reason_to_decode_but_someone_as_far_away_is(tmp_path):
     def draw(picture, seconds):
         picture[3:9, 370:376] = 40 + 50 * (int(seconds) % 3)

@@ -21,6 +21,9 @@ LEAST_PIXELS = 500_000  # Smaller pictures cost too little to decode.
 
 _LONGEST_S, _MOST_BYTES = 60.0, 16_000_000  # that are held back
 _MOST_THREADS = 4
+# Looking costs up to a third of decoding. So while two samples running are restless, as all through
+# a noisy night, the intervals up to the next sample are decoded unseen.
+_SAMPLE_EVERY = 4
 _REMEMBERED = 4  # key frames, to tell a clock by
 
 
@@ -61,6 +64,7 @@ class _Group:
 
     frames: list[Coded]
     whole: bool = True
+    wanted: bool = False  # It is to be judged.
     probes: list[Coded] | None = None
     look: Future[Look | None] | None = None
     still: StillSpan | None = None
@@ -89,14 +93,18 @@ class Skimmer:
         self._threads = min(threads or os.cpu_count() or 1, _MOST_THREADS)
         self._pool = ThreadPoolExecutor(self._threads, "oddframe-skim")
         self._passed: deque[_Group] = deque(maxlen=_REMEMBERED)
+        self._samples: deque[_Group] = deque(maxlen=2)
 
     def marked(self, frames: Iterable[Coded]) -> Generator[Coded, None, None]:
         ahead: deque[_Group] = deque()
         with self._pool:
-            for group in _groups(frames):
+            for number, group in enumerate(_groups(frames)):
                 if ahead and self._is_wanted(ahead[-1], group):
+                    ahead[-1].wanted = True
                     self._look(ahead[-1])
                     self._look(group)
+                if number % _SAMPLE_EVERY == 0:
+                    self._samples.append(group)
                 ahead.append(group)
                 while len(ahead) > (self._threads + 1 if group.sound else 0):
                     yield from self._pass_on(ahead)
@@ -106,7 +114,18 @@ class Skimmer:
     def _is_wanted(self, group: _Group, following: _Group) -> bool:
         start, end = group.key.tick.seconds, following.key.tick.seconds
         near = self._spans.from_time(start).start < end
-        return near and group.sound and following.sound and bool(self._probes(group))
+        if not (near and following.sound and self._can_probe(group)):
+            return False
+        return len(self._samples) < 2 or not all(map(self._is_restless, self._samples))
+
+    def _can_probe(self, group: _Group) -> bool:
+        return group.sound and bool(self._probes(group))
+
+    def _is_restless(self, group: _Group) -> bool:
+        if not self._can_probe(group):
+            return False
+        look = self._look(group).result()
+        return look is None or look.restless
 
     def _probes(self, group: _Group) -> list[Coded]:
         if group.probes is None:
@@ -120,7 +139,7 @@ class Skimmer:
 
     def _pass_on(self, ahead: deque[_Group]) -> list[Coded]:
         group = ahead.popleft()
-        if ahead and self._is_wanted(group, ahead[0]) and self._is_still(group, ahead[0]):
+        if group.wanted and self._is_still(group, ahead[0]):
             look = self._look(group).result()
             assert look
             group.still = StillSpan(look, ahead[0].key.tick.seconds)

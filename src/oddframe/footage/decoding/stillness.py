@@ -51,6 +51,10 @@ class Look:
     moved: Flags | None  # where any probe showed a change, or None if that cannot be told
     noisy: bool = True  # or else the frames repeat exactly, as a frozen camera's do
 
+    @property
+    def restless(self) -> bool:
+        return self.moved is None or _away_from_clocks(self.moved)
+
 
 class Prober:
     """Decodes a key frame and some probes: frames that are decoded without those before them.
