@@ -1,10 +1,12 @@
 """`serve` on a folder with the room's recordings, against `learn` and `scan` on the same files.
 
-    python benchmarks/following.py DATA [--learn 0-23] [--judge 0-23] [--preset NAME] [--model DIR]
+    python benchmarks/following.py DATA [--learn 0-23] [--judge 0-23] [--preset NAME]
+        [--share | --model DIR]
 
 The folder starts with the `--learn` hours of 17 and 18 November. The `--judge` hours of the 19th
-then arrive one by one, and `serve` is killed in the middle of one. With `--model`, both sides use
-that model and learn nothing. The hours are ranges or lists, such as 9-11,20.
+then arrive one by one, and `serve` is killed in the middle of one. Each side learns for itself. With
+`--share`, `serve` is given the model that `learn` made, and with `--model` both use that one.
+The hours are ranges or lists, such as 9-11,20.
 """
 
 import argparse
@@ -21,6 +23,7 @@ from processes import new_folder
 
 import oddframe
 from oddframe.live.store import Store
+from oddframe.live.store.ledger import Ledger
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from live_parts import Served, until
@@ -88,6 +91,7 @@ def main():
     parser.add_argument("--judge", type=hours, default="0-23")
     parser.add_argument("--preset", default="default")
     parser.add_argument("--model", type=Path)
+    parser.add_argument("--share", action="store_true")
     parser.add_argument("--sensitivity", type=float, default=1.0, help="for more events to compare")
     asked = parser.parse_args()
     room, work = asked.data / "room/recordings/room", new_folder("following").absolute()
@@ -100,12 +104,19 @@ def main():
         model = oddframe.load(asked.model)
     else:
         model = oddframe.learn(work / "nas", preset=asked.preset, timezone=ZONE)
+    if asked.share:
+        model.save(work / "model")
+    given = model.path
     scan = model.scan(files, timezone=ZONE, sensitivity=asked.sensitivity)
     plain_s = cpu_s() - began
 
     with Store(work / "store") as store:
         store.change_settings("room", sensitivity=asked.sensitivity)
-    own = {"model": str(asked.model.absolute())} if asked.model else {}
+        if given:  # Whatever it was learned from, only the 19th is to be judged.
+            Ledger(store, "room").set_floor(
+                datetime(2020, 11, 18, 23, 30, tzinfo=ZoneInfo(ZONE)).timestamp()
+            )
+    own = {"model": str(given.absolute())} if given else {}
     # A refit would change the model, as a scan's never does.
     learning = {"preset": asked.preset, "refit_days": 0}
     settings = {
