@@ -188,9 +188,10 @@ def alarming(spotted: Sequence[tuple[float, Array, float]], rate: float) -> list
 def kinds_of(
     descriptions: Array, kind: Kind, tracked: Sequence[tuple[Kind, float, float]], aspect: float
 ) -> list[tuple[Kind, ...]]:
-    """For one event's: its `kind`, and any other that a thing of it had for much of its way.
+    """For one event's: its `kind`, and for each thing of it those of the tracks along its way.
 
-    `tracked` has the kinds of tracks along it. A cyclist passes through those of passers-by.
+    A cyclist passes through the tracks of passers-by, so those of people count only for a second
+    thing, and only if they are most.
     """
     if kind in ("", "other") or all(own == kind for own, _, _ in tracked):
         return [(kind,) * (kind not in ("", "other"))] * len(descriptions)
@@ -202,10 +203,14 @@ def kinds_of(
             things[number] = things[apart.argmin()]
     places = np.array([one[1:] for one in tracked]) * [aspect, 1] / max(aspect, 1)
     near = np.array([_apart(places, row) < 0.5 for row in descriptions])
-    kinds = {}
-    for thing in {*things}:
-        met = Counter(one[0] for one in compress(tracked, near[things == thing].any(axis=0)))
-        kinds[thing] = tuple(sorted({kind, *(k for k, n in met.items() if 2 * n >= met.total())}))
+    met = {
+        thing: Counter(one[0] for one in compress(tracked, near[things == thing].any(axis=0)))
+        for thing in {*things}
+    }
+    main, kinds = max(met, key=lambda thing: met[thing][kind], default=0), {}
+    for thing, own in met.items():
+        on_foot = thing != main and 2 * own["person"] >= own.total()
+        kinds[thing] = tuple(sorted({kind, *(k for k in own if k != "person" or on_foot)}))
     return [kinds[thing] for thing in things]
 
 
