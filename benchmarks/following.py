@@ -4,8 +4,8 @@
         [--share | --model DIR]
 
 The folder starts with the `--learn` hours of 17 and 18 November. The `--judge` hours of the 19th
-then arrive one by one, and `serve` is killed in the middle of one. Each side learns for itself. With
-`--share`, `serve` is given the model that `learn` made, and with `--model` both use that one.
+then arrive one by one, and `serve` is killed in the middle of one. Each side learns for itself.
+With `--share`, `serve` is given the model that `learn` made, and with `--model` both use that one.
 The hours are ranges or lists, such as 9-11,20.
 """
 
