@@ -112,8 +112,8 @@ def set_out(props, name, given):
         Path(given["zones"]).write_text("zones: {yard: [0, 0, 1, 1]}", encoding="utf-8")
     if given["data"]:
         props.ucsd(given["data"])
-    if given["scores"]:
-        props.scores(given["scores"])
+    for scores in given["scores"] or ():
+        props.scores(scores)
 
 
 def run_python(props, text, names):

@@ -189,4 +189,38 @@ def test_outside_scores_are_judged_without_torch_and_their_options_are_printed(t
     assert (row["method"], row["protocol"], row["auc"]) == ("theirs", "outside", 87.5)
     assert "87.50" in printed
     assert "high is normal" in printed
+    assert "The baselines are left out" in printed
     assert printed.endswith("False\n")
+
+
+def test_several_scores_and_presets_stand_in_one_table_with_the_baselines(finished, data, work):
+    arguments, rows, out = finished
+    (scene,) = read_dataset("folders", data)
+    paths = [out.parent / name / "scores" for name in ("ours", "theirs")]
+    for path in paths:
+        path.mkdir(parents=True)
+        for part in scene.tests:
+            np.save(path / f"{part.clip.name}.npy", part.truth.flags)
+    arguments = [*arguments, "--preset", "sustained-speed", "--scores", paths[0]]
+    arguments += ["--scores", paths[1], "--high-is", "abnormal", "--high-is", "normal"]
+    table = {row["method"]: row["auc"] for row in as_json(*arguments) if row["scene"] == "yard"}
+    assert list(table) == [*map(str, paths), "tiny", "sustained-speed", "amount-of-motion"]
+    assert [table[str(path)] for path in paths] == [100, 0]
+    assert (table["sustained-speed"], work) == (rows[-1]["auc"], [])
+    with pytest.raises(UsageError, match="given 3 times for 2 --scores"):
+        command(*arguments, "--high-is", "normal")
+    with pytest.raises(UsageError, match="tiny is the name of two methods"):
+        command(*arguments, *finished[0][-2:])
+
+
+def test_many_cameras_get_a_mean_with_an_interval(finished, data):
+    (scene,) = read_dataset("folders", data)
+    _, (*_, alone), out = finished
+    cameras = [replace(scene, name=f"yard {number}") for number in range(5)]
+    mean = run_benchmark(cameras, out, SPEED)[-2]
+    assert (mean["scene"], mean["method"]) == ("All scenes", "sustained-speed")
+    assert [mean[key] for key in ("auc_low", "auc", "auc_high")] == pytest.approx(
+        [alone["auc"]] * 3
+    )
+    assert mean["labelled_events"] == 5 * alone["labelled_events"]
+    assert (out / "All-scenes/auc.png").exists()

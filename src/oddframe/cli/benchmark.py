@@ -1,7 +1,8 @@
 """`oddframe benchmark`"""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,11 +10,12 @@ import typer
 
 from oddframe.cli.figures import say_rows
 from oddframe.cli.options import AsJson, DeviceOption, Ray, ReplaceEarlier
-from oddframe.cli.terminal import SOME_FOOTAGE_UNREAD, Bars, Notes, say, say_json
+from oddframe.cli.terminal import SOME_FOOTAGE_UNREAD, Bars, say, say_json
 from oddframe.errors import UsageError
 from oddframe.extras import require
 
 if TYPE_CHECKING:
+    from oddframe.research.outside import Outside
     from oddframe.research.runs import Recipe
     from oddframe.scanning.localise import Localising
 
@@ -39,10 +41,12 @@ def benchmark(
     data: Annotated[Path, typer.Argument(metavar="DIR", help="The data set, as downloaded.")],
     out: Annotated[Path, _option("--out", "DIR", "Where to write results.json and the plots.")],
     preset: Annotated[
-        str | None, _option("--preset", "NAME|FILE", "default, stemgan, ... or a YAML file.")
+        list[str] | None,
+        _option("--preset", "NAME|FILE", "default, stemgan, ... or a YAML file. Can be repeated."),
     ] = None,
     predictor: Annotated[
-        str | None, _option("--predictor", "FILE.py:CLASS", "Your own nn.Module instead.")
+        list[str] | None,
+        _option("--predictor", "FILE.py:CLASS", "Your own nn.Module. Can be repeated."),
     ] = None,
     seeds: Annotated[
         int | None, _option("--seeds", "N", "Learn N times, for the spread.", 1)
@@ -73,26 +77,27 @@ def benchmark(
         int | None, _option("--objects-every", "N", "Run the detector on every Nth frame.", 1)
     ] = None,
     scores: Annotated[
-        Path | None,
-        _option("--scores", "FILE|DIR", "Judge these instead: clip,frame,score or .npy files."),
+        list[Path] | None,
+        _option("--scores", "FILE|DIR", "clip,frame,score or .npy files. Can be repeated."),
     ] = None,
     high_is: Annotated[
-        str | None, _option("--high-is", "abnormal|normal", "What high --scores mean.")
+        list[str] | None, _option("--high-is", "abnormal|normal", "What high --scores mean.")
     ] = None,
     smoothing: Annotated[
-        str | None, _option("--smoothing", "KIND", "Of --scores: mean, median or gaussian.")
+        list[str] | None, _option("--smoothing", "KIND", "Of --scores: mean, median or gaussian.")
     ] = None,
     size: Annotated[
-        float | None, _option("--smoothing-size", "FRAMES", "The window, or a Gaussian's sigma.")
+        list[float] | None,
+        _option("--smoothing-size", "FRAMES", "The window, or a Gaussian's sigma."),
     ] = None,
     rescaling: Annotated[
-        str | None, _option("--rescaling", "none|clip", "Min-max scale each clip's --scores.")
+        list[str] | None, _option("--rescaling", "none|clip", "Min-max scale each clip's --scores.")
     ] = None,
     drop_start: Annotated[
-        int | None, _option("--drop-start", "N", "Leave out each clip's first N --scores.")
+        list[int] | None, _option("--drop-start", "N", "Leave out each clip's first N --scores.")
     ] = None,
     drop_end: Annotated[
-        int | None, _option("--drop-end", "N", "Leave out each clip's last N --scores.")
+        list[int] | None, _option("--drop-end", "N", "Leave out each clip's last N --scores.")
     ] = None,
     ray: Ray = None,
     device: DeviceOption = "auto",
@@ -101,87 +106,92 @@ def benchmark(
 ) -> None:
     """Learn and scan a labelled data set, and give its figures beside two baselines."""
     require("research", "matplotlib", "scipy", "sklearn")
+    from oddframe.predictors.runtime import check_device
     from oddframe.research.datasets.kinds import read_dataset, recognise
+    from oddframe.research.studies.catalogue import Ablations
+    from oddframe.research.suite import run_benchmark
 
     values = (high_is, smoothing, size, rescaling, drop_start, drop_end)
-    of_scores: dict[str, Any] = {
-        name: value for name, value in zip(_SCORE_OPTIONS, values, strict=True) if value is not None
-    }
+    outside = _outside(scores or [], dict(zip(_SCORE_OPTIONS, values, strict=True)))
+    presets = preset or ([] if scores or predictor else ["default"])
     of_studies = {"--ablation-steps": ablation_steps, "--transfer-from": transfer_from}
-    if scores:
-        from oddframe.research.outside import ScoreOptions, benchmark_scores
-
-        of_learning: dict[str, Any] = {
-            "--preset": preset,
-            "--seeds": seeds,
-            "--steps": steps,
-            "--study": study,
-        }
-        of_learning |= {"--ablations": ablations, "--predictor": predictor}
+    if not (presets or predictor):
+        of_learning: dict[str, Any] = {"--seeds": seeds, "--steps": steps, "--study": study}
         of_learning |= {"--objects": objects, "--boxes": boxes, "--objects-every": every}
-        of_learning |= {"--ray": ray, "--device": device != "auto"}
-        _refuse(_given(of_learning | of_studies), "with --scores, which trains nothing")
-        options = ScoreOptions(**of_scores)
-        rows = benchmark_scores(
-            scores,
-            read_dataset(kind, data),
+        of_learning |= {"--ablations": ablations, "--ray": ray, "--device": device != "auto"}
+        _refuse(_given(of_learning | of_studies), "with --scores alone, which trains nothing")
+    if not (ablations or study):
+        _refuse(_given(of_studies), "without --ablations or --study")
+    if predictor:
+        _refuse(_given({"--ray": ray}), "with --predictor, whose code the workers lack")
+    check_device(device)
+    methods = [
+        dataclasses.replace(method, steps=steps, device=device)
+        for method in _methods(presets, predictor or [])
+    ]
+    localising = _localising(objects or [], boxes, every)
+    scenes = read_dataset(kind, data)
+    sources = read_dataset(recognise(transfer_from), transfer_from) if transfer_from else []
+    chosen = Ablations(study or (), ablation_steps, sources) if ablations or study else None
+    with Bars() as progress:
+        rows = run_benchmark(
+            scenes,
             out,
-            options,
+            *methods,
+            scores=outside,
+            seeds=seeds or 1,
+            ablations=chosen,
+            localising=localising,
+            ray=ray,
             keep_earlier=not replace,
-            progress=Notes(),
+            progress=progress,
         )
-        closing = f"Options: {options}."
-    else:
-        from oddframe.predictors.runtime import check_device
-        from oddframe.research.studies.catalogue import Ablations
-        from oddframe.research.suite import run_benchmark
-
-        _refuse((_SCORE_OPTIONS[name] for name in of_scores), "without --scores")
-        if not (ablations or study):
-            _refuse(_given(of_studies), "without --ablations or --study")
-        if predictor:
-            _refuse(_given({"--ray": ray}), "with --predictor, whose code the workers lack")
-        check_device(device)
-        method = dataclasses.replace(_method(preset, predictor, steps), device=device)
-        localising = _localising(objects or [], boxes, every)
-        scenes = read_dataset(kind, data)
-        sources = read_dataset(recognise(transfer_from), transfer_from) if transfer_from else []
-        chosen = Ablations(study or (), ablation_steps, sources) if ablations or study else None
-        with Bars() as progress:
-            rows = run_benchmark(
-                scenes,
-                out,
-                method,
-                seeds=seeds or 1,
-                ablations=chosen,
-                localising=localising,
-                ray=ray,
-                keep_earlier=not replace,
-                progress=progress,
-            )
-        closing = "Only the live protocol is a claim about oddframe; others follow publications."
     if as_json:
         say_json(rows)
     else:
         say_rows(rows)
-        say(closing)
+        for method in outside:
+            say(f"Options for {method.name}: {method.options}.")
+        if methods:
+            say("Only the live protocol is a claim about oddframe; others follow publications.")
         say(f"Results: {out / 'results.json'}")
     if any(row.get("problems") for row in rows):
         raise typer.Exit(SOME_FOOTAGE_UNREAD)
 
 
-def _method(preset: str | None, predictor: str | None, steps: int | None) -> "Recipe":
+def _methods(presets: list[str], predictors: list[str]) -> Iterator["Recipe"]:
     from oddframe.model.preset import read_preset
     from oddframe.research.runs import Recipe
 
-    if not predictor:
-        return Recipe(read_preset(preset or "default"), steps=steps)
-    _refuse(_given({"--preset": preset}), "with --predictor")
-    require("research")
-    from oddframe.learning.plugin import load_plugin
+    yield from (Recipe(read_preset(name)) for name in presets)
+    for named in predictors:
+        require("research")
+        from oddframe.learning.plugin import load_plugin
 
-    own, learners = load_plugin(predictor)
-    return Recipe(own, steps=steps, learners=learners)
+        own, learners = load_plugin(named)
+        yield Recipe(own, learners=learners)
+
+
+def _outside(paths: list[Path], options: dict[str, Any]) -> list["Outside"]:
+    """Each option is given once for all the scores, or once for each of them."""
+    from oddframe.research.outside import Outside, ScoreOptions
+
+    each: list[dict[str, Any]] = [{} for _ in paths]
+    if not paths:
+        _refuse((_SCORE_OPTIONS[name] for name in _given(options)), "without --scores")
+    for name in _given(options):
+        if len(options[name]) not in (1, len(paths)):
+            raise UsageError(
+                f"{_SCORE_OPTIONS[name]} is given {len(options[name])} times for {len(paths)} "
+                "--scores; give it once for all of them, or once for each."
+            )
+        for own, value in zip(each, cycle(options[name])):
+            own[name] = value
+    stems = [path.resolve().stem for path in paths]
+    return [
+        Outside(stem if stems.count(stem) == 1 else str(path), path, ScoreOptions(**own))
+        for stem, path, own in zip(stems, paths, each, strict=True)
+    ]
 
 
 def _localising(objects: list[str], boxes: Path | None, every: int | None) -> list["Localising"]:

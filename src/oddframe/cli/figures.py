@@ -11,6 +11,7 @@ Row = Mapping[str, Any]
 
 # Headings, and each cell's template. A column that no row of a table can fill is left out.
 _COLUMNS = {
+    "95% interval": "{auc_low:.1f} to {auc_high:.1f}",
     "EER": "{eer:.2f}",
     "score gap": "{score_gap:.3f}",
     "events found": "{found_events:.4g} of {labelled_events}",

@@ -1,6 +1,6 @@
 """Judging another method's scores against a data set's labels, with every step stated."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -8,16 +8,15 @@ from typing import Any, Literal
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from oddframe import folders
 from oddframe.arrays import Array
 from oddframe.errors import TableError, UsageError
 from oddframe.metrics.evaluate import listed, merged
 from oddframe.metrics.frames import curve_of, frame_figures, min_max
-from oddframe.progress import SILENT, Progress
 from oddframe.research.datasets.files import look_for
 from oddframe.research.datasets.matching import PartFinder
 from oddframe.research.datasets.scene import LabelledPart, Scene
-from oddframe.research.results_folder import KIND, Findings, versions
+from oddframe.research.intervals import auc_interval
+from oddframe.research.results_folder import versions
 from oddframe.results.tables import read_table
 
 _WIDEST_SMOOTHING = 1001
@@ -70,24 +69,23 @@ class ScoreOptions:
         )
 
 
-def benchmark_scores(
-    path: Path,
-    scenes: Sequence[Scene],
-    out: Path,
-    options: ScoreOptions,
-    *,
-    keep_earlier: bool = True,
-    progress: Progress = SILENT,
-) -> list[dict[str, Any]]:
-    """Write results.json and the ROC curve to `out`, and give the rows."""
-    findings = Findings()
-    with folders.claim(out, KIND, keep_earlier=keep_earlier, progress=progress) as folder:
-        row = judge_scores(path, scenes, options)
-        row["comparable"] = all(scene.complete for scene in scenes) and not row["clips_absent"]
-        row["versions"] = versions()
-        row["data_hash"] = " ".join(scene.digest() for scene in scenes)
-        findings.add(listed([scene.name for scene in scenes]), path.resolve().stem, row)
-        return findings.write(folder)
+@dataclass(frozen=True)
+class Outside:
+    """Another method, known by its scores alone."""
+
+    name: str
+    path: Path
+    options: ScoreOptions
+
+    def row(self, scenes: Sequence[Scene], digest: Callable[[Scene], str]) -> dict[str, Any]:
+        row = judge_scores(self.path, scenes, self.options)
+        shared = {note for scene in scenes for note in scene.notes}
+        return row | {
+            "notes": [note if note in shared else f"{self.name}: {note}" for note in row["notes"]],
+            "comparable": all(scene.complete for scene in scenes) and not row["clips_absent"],
+            "versions": versions(),
+            "data_hash": " ".join(map(digest, scenes)),
+        }
 
 
 def judge_scores(
@@ -135,6 +133,7 @@ def judge_scores(
         "protocol": "outside",
         "labels": " and ".join(dict.fromkeys(scene.labels for scene in scenes)),
         **merged(figures),
+        **auc_interval(clips),
         "frames_dropped": dropped,
         "frames_absent": absent,
         "clips_absent": len(unscored),

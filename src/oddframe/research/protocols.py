@@ -4,6 +4,7 @@ Each takes labelled clips, from one scan or pooled from several, and gives one r
 A row's `curve` is its ROC curve.
 """
 
+import statistics
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
@@ -18,6 +19,7 @@ from oddframe.metrics.events import event_figures
 from oddframe.metrics.frames import curve_of, frame_figures, min_max
 from oddframe.metrics.roc import why_no_roc
 from oddframe.metrics.truth import LabelledClip
+from oddframe.research.intervals import auc_interval
 
 Row: TypeAlias = dict[str, Any]
 Measure: TypeAlias = Literal["psnr", "mse"]
@@ -38,7 +40,7 @@ _SVM_FIGURES = ("auc", "eer", "score_gap")
 def live(clips: Sequence[LabelledClip]) -> Row:
     """The scores and events exactly as the scan has them."""
     scored = [(clip.scores, clip.truth.flags) for clip in clips]
-    figures = merged(frame_figures(scored), event_figures(clips))
+    figures = merged(frame_figures(scored), event_figures(clips)) | auc_interval(scored)
     return {"protocol": "live", "uses_labels": False, **figures, "curve": curve_of(scored)}
 
 
@@ -59,6 +61,7 @@ def stemgan_paper(clips: Sequence[LabelledClip], weight: float = DISCRIMINATOR_W
         "protocol": "paper",
         "uses_labels": False,
         **merged(figures),
+        **auc_interval(mixed),
         "frames_left_out": sum(len(clip.rows) for clip in clips) - figures.frames,
         "discriminator_weight": weight,
         "auc_without_discriminator": frame_figures(plain).auc,
@@ -82,17 +85,19 @@ def multichannel_paper(
     if min(flags.sum(), (~flags).sum()) < 2:
         return _undefined(row, why_no_roc(flags) or "one class has a single frame")
 
-    judged, kernels = [], []
+    judged, kernels, intervals = [], [], []
     for seed in seeds:
         learn = _random_share(flags, share, seed)
         svm = fit_svm(table.features[learn], flags[learn], seed=seed, range_of=table.features)
         judged.append((svm.decide(table.features[~learn]), flags[~learn]))
+        intervals.append(auc_interval(_by_clip(*judged[-1], table.clip_of[~learn])))
         kernels.append(svm.kernel)
     runs = [frame_figures([split]) for split in judged]
     each = {name: [getattr(run, name) for run in runs] for name in _SVM_FIGURES}
     return {
         **row,
         **{name: float(np.mean(values)) for name, values in each.items()},
+        **{end: mean_of([own[end] for own in intervals]) for end in intervals[0]},
         "split_spread": float(np.std(each["auc"], ddof=1)) if len(runs) > 1 else None,
         "split_aucs": each["auc"],
         "kernels": kernels,
@@ -124,9 +129,21 @@ def multichannel_by_clip(
         svm = fit_svm(table.features[~held], flags[~held], table.clip_of[~held], seed)
         decisions[held] = svm.decide(table.features[held])
         kernels.append(svm.kernel)
-    own = [table.clip_of == index for index in range(len(clips))]
-    judged = [(decisions[rows], flags[rows]) for rows in own]
-    return {**row, **merged(frame_figures(judged)), "kernels": kernels, "curve": curve_of(judged)}
+    judged = _by_clip(decisions, flags, table.clip_of)
+    figures = merged(frame_figures(judged)) | auc_interval(judged)
+    return {**row, **figures, "kernels": kernels, "curve": curve_of(judged)}
+
+
+def mean_of(values: Sequence[Any]) -> Any:
+    """The mean of figures that differ, None if one is missing, and otherwise the first."""
+    if None in values:
+        return None
+    differ = type(values[0]) in (int, float) and len(set(values)) > 1
+    return statistics.fmean(values) if differ else values[0]
+
+
+def _by_clip(scores: Array, flags: Flags, clip_of: Array) -> list[tuple[Array, Flags]]:
+    return [(scores[clip_of == clip], flags[clip_of == clip]) for clip in np.unique(clip_of)]
 
 
 @dataclass(frozen=True)

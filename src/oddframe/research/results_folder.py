@@ -15,7 +15,7 @@ import numpy as np
 
 from oddframe.folders import OutputFolder
 from oddframe.metrics.roc import Roc
-from oddframe.research.plots.curves import plot_roc
+from oddframe.research.plots.curves import plot_intervals, plot_roc
 
 KIND = "benchmark"
 
@@ -47,7 +47,19 @@ class Findings:
                 draw(_below(stage, names))
             for (scene, name), curves in self._curves().items():
                 plot_roc(curves, _below(stage, [scene]) / name)
+            for scene, bars in self._intervals().items():
+                plot_intervals(bars, _below(stage, [scene]) / "auc.png")
         return rows
+
+    def _intervals(self) -> dict[str, dict[str, tuple[float, float, float]]]:
+        pictures: dict[str, dict[str, tuple[float, float, float]]] = {}
+        for row in self.rows:
+            if row.get("auc_low") is not None and "study" not in row:
+                label = f"{row['method']}, {row['protocol']}"
+                label += " (learns from test labels)" if row.get("uses_labels") else ""
+                bar = row["auc_low"], row["auc"], row["auc_high"]
+                pictures.setdefault(row["scene"], {})[label] = bar
+        return pictures
 
     def _curves(self) -> dict[tuple[str, str], dict[str, Roc]]:
         """Those that learned from test labels get a picture of their own."""

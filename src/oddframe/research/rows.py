@@ -3,13 +3,13 @@
 import statistics
 from collections.abc import Collection, Sequence
 from functools import partial
-from typing import Any
 
 from oddframe.metrics.evaluate import listed, merged
 from oddframe.metrics.places import place_figures
 from oddframe.metrics.truth import LabelledClip
 from oddframe.research import protocols
-from oddframe.research.protocols import STREAMS, Measure, Row
+from oddframe.research.intervals import FEWEST, mean_interval
+from oddframe.research.protocols import STREAMS, Measure, Row, mean_of
 from oddframe.research.results_folder import versions
 from oddframe.research.runs import Run
 
@@ -93,7 +93,7 @@ def about(pool: Pool) -> Row:
 
 def over_seeds(rows: Sequence[Row]) -> Row:
     """One protocol's rows as one. Figures are means; the curve and the rest are the first's."""
-    mean = {key: _mean([row.get(key) for row in rows]) for key in rows[0]}
+    mean = {key: mean_of([row.get(key) for row in rows]) for key in rows[0]}
     aucs = [row["auc"] for row in rows]
     return mean | {
         "seed": rows[0]["seed"],
@@ -105,8 +105,20 @@ def over_seeds(rows: Sequence[Row]) -> Row:
     }
 
 
-def _mean(values: Sequence[Any]) -> Any:
-    if None in values:
+def over_scenes(rows: Sequence[Row]) -> Row | None:
+    """One method's rows under one protocol as one, if enough of their scenes have an AUC."""
+    aucs = {row["scene"]: row["auc"] for row in rows if row["auc"] is not None}
+    if len(aucs) < FEWEST:
         return None
-    differ = type(values[0]) in (int, float) and len(set(values)) > 1
-    return statistics.fmean(values) if differ else values[0]
+    counts = [key for key in rows[0] if key.endswith("_events")]
+    return {
+        "protocol": rows[0]["protocol"],
+        "uses_labels": rows[0]["uses_labels"],
+        "auc": statistics.fmean(aucs.values()),
+        **mean_interval(list(aucs.values())),
+        **{key: sum(row[key] or 0 for row in rows) for key in counts},
+        "scenes": list(aucs),
+        "labels": " and ".join(dict.fromkeys(row["labels"] for row in rows)),
+        "comparable": False,
+        "notes": [f"The mean and its interval are over the {len(aucs)} scenes that have an AUC."],
+    }

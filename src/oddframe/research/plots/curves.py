@@ -56,6 +56,17 @@ def plot_roc(curves: Mapping[str, Roc], path: Path) -> None:
         axes.set(xlabel="False positive rate", ylabel="True positive rate", aspect="equal")
 
 
+def plot_intervals(bars: Mapping[str, tuple[float, float, float]], path: Path) -> None:
+    """Named AUCs, each between the two ends of its interval."""
+    with _panels(path, 1, size=(7.5, 0.6 + 0.35 * len(bars))) as (axes,):
+        low, auc, high = np.transpose(list(bars.values()))
+        places = np.arange(len(bars))
+        axes.hlines(places, low, high, color=_BLUE)
+        axes.plot(auc, places, "o", color=_BLUE)
+        axes.set_yticks(places, list(bars), parse_math=False)
+        axes.set(xlabel="AUC, and its 95% interval", ylim=(len(bars) - 0.5, -0.5))
+
+
 def plot_scores(clips: Sequence[LabelledClip], path: Path) -> None:
     """A panel for each clip, all on one scale, with the truth shaded and the events marked."""
     size = (4.0, 2.0) if len(clips) > 1 else (11.0, 3.2)
