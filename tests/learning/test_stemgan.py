@@ -1,17 +1,24 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 from segmented import segment_of
 
+from oddframe.errors import OddframeError
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.learning import stemgan
 from oddframe.learning.base import Allowance, FitJob
+from oddframe.learning.networks.backbone import frozen_weights
 from oddframe.learning.networks.stemgan import temporal_shift
+from oddframe.learning.pretrained import from_weights
 from oddframe.learning.schedule import Schedule
 from oddframe.learning.stemgan import StemGanLearner, StemGanTraining, converged, gradient_loss
 from oddframe.learning.training import adam
 from oddframe.model.preset import read_preset
 from oddframe.predictors.base import Fitted
+from oddframe.predictors.runtime import OnnxNetwork
 from oddframe.predictors.stemgan import StemGanSettings
 from oddframe.progress import SILENT
 
@@ -47,6 +54,29 @@ def test_the_paper_preset_builds_the_published_network_and_takes_a_training_step
     assert moves == [1, 5]
     assert all(loss.isfinite() for loss in losses.values())
     assert gan.generator.encoder.stem[0].weight.grad.any()
+
+
+def test_the_pretrained_encoder_is_frozen_exported_and_kept_for_refits(monkeypatch):
+    (settings,) = read_preset("stemgan").predictors
+    assert settings.hurried == 0
+    learner, segment = StemGanLearner(settings, JOB), segment_of(1)
+    pictures = np.random.default_rng(0).integers(256, size=(8, 32, 32, 3), dtype=np.uint8)
+    frames = [Frame(picture, index, index / 10) for index, picture in enumerate(pictures)]
+    for frame in frames:
+        learner.observe(segment, frame)
+    fitted = learner.fit(Allowance(2))
+    stored = safetensors.torch.load(fitted.weights)
+    for name, weight in from_weights(frozen_weights, SILENT).items():
+        assert stored[f"generator.encoder.{name}"].equal(weight)
+    networks = {name: OnnxNetwork(graph) for name, graph in fitted.networks.items()}
+    predictor = settings.start(JOB.geometry, {}, networks)
+    *_, evidence = map(predictor.push, frames)
+    assert 0 < np.abs(evidence.expected - pictures[-2].astype(float)).mean() < 20
+
+    monkeypatch.setenv("ODDFRAME_WEIGHTS", "gone")
+    StemGanLearner(settings, replace(JOB, earlier=fitted))
+    with pytest.raises(OddframeError, match="gone does not exist"):
+        StemGanLearner(settings, JOB)
 
 
 def test_the_gradient_loss_agrees_with_a_case_worked_by_hand():

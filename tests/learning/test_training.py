@@ -148,7 +148,9 @@ def test_training_goes_on_where_no_checkpoint_can_be_written(tmp_path):
 def test_mixed_precision_learns_alike_and_gives_a_model_for_any_device(method, monkeypatch):
     plain = fit(method, allowance=Allowance(4))
     monkeypatch.setattr(training, "has_mixed_precision", lambda _: True)
-    mixed = fit(method, allowance=Allowance(4))
+    learner, settings = method
+    asked = settings.training.model_copy(update={"bfloat16": True})
+    mixed = fit((learner, settings.model_copy(update={"training": asked})), allowance=Allowance(4))
     assert [f.record["precision"] for f in (plain, mixed)] == ["float32", "bfloat16"]
     assert mixed.record["losses"] != plain.record["losses"]
     assert mixed.record["losses"][-1] == pytest.approx(plain.record["losses"][-1], 0.1, 1e-3)

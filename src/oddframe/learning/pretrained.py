@@ -1,11 +1,14 @@
 """The pretrained weights that learning needs: from the user's folder, or fetched once."""
 
 import os
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TypeVar
 
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
+from oddframe.arrays import Array
 from oddframe.errors import OddframeError
 from oddframe.learning.resnet import patch_network
 from oddframe.progress import Progress
@@ -15,9 +18,16 @@ ADDRESS = f"https://huggingface.co/{REPOSITORY}/resolve/main/{FILE}"
 VARIABLE = "ODDFRAME_WEIGHTS"
 _WITHOUT = "or learn with --preset offline, which needs no weights and finds less"
 
+T = TypeVar("T")
+
 
 def pretrained_network(progress: Progress) -> bytes:
     """As ONNX."""
+    return from_weights(patch_network, progress)
+
+
+def from_weights(build: Callable[[Mapping[str, Array]], T], progress: Progress) -> T:
+    """What `build` makes of the weights, which have timm's names."""
     if given := os.environ.get(VARIABLE):
         path = Path(given).expanduser()
         path = path / FILE if path.is_dir() else path
@@ -25,7 +35,7 @@ def pretrained_network(progress: Progress) -> bytes:
     else:
         path = _from_the_hub(progress)
     try:
-        return patch_network(load_file(path))
+        return build(load_file(path))
     except (OSError, SafetensorError, KeyError, TypeError, ValueError):
         cause = "does not hold the weights of ResNet-18" if path.exists() else "does not exist"
         raise OddframeError(f"{path} {cause}; save {ADDRESS} there, {_WITHOUT}.") from None

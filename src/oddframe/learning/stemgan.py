@@ -1,6 +1,9 @@
 """Training STem-GAN."""
 
+from contextlib import suppress
+
 import numpy as np
+import safetensors.torch
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -8,8 +11,10 @@ from torch.nn import functional as F
 from oddframe.arrays import Array
 from oddframe.footage.frame import Frame
 from oddframe.learning.base import Allowance, FitJob
+from oddframe.learning.networks.backbone import Backbone, frozen_weights
 from oddframe.learning.networks.patchgan import patchgan, verdict_loss
 from oddframe.learning.networks.stemgan import Decoder, Generator
+from oddframe.learning.pretrained import from_weights
 from oddframe.learning.segments import Segment
 from oddframe.learning.training import (
     Course,
@@ -33,6 +38,7 @@ class StemGanLearner:
     def __init__(self, settings: StemGanSettings, job: FitJob) -> None:
         self._settings, self._job = settings, job
         self._size = settings.picture_size(job.geometry)
+        self._backbone = _backbone(job) if settings.size.pretrained else None
         megabytes = 600 if settings.side is None else 100
         length = (WINDOW + settings.targets - 1) * (FASTEST if settings.hurried else 1) + 1
         self._windows = Windows(settings.training, length, self._pictures, job, megabytes)
@@ -46,7 +52,7 @@ class StemGanLearner:
     def fit(self, allowance: Allowance) -> Fitted:
         settings, training = self._settings, self._settings.training
         torch.manual_seed(self._job.seed)
-        gan = StemGanTraining(settings)
+        gan = StemGanTraining(settings, self._backbone)
         start_from(gan, self._job)
         optimisers = (
             adam(gan.generator, training.learning_rate, training),
@@ -81,6 +87,16 @@ class StemGanLearner:
         return networks
 
 
+def _backbone(job: FitJob) -> Backbone:
+    """A model to start from has it, so that refits download nothing."""
+    if job.earlier:
+        # `start_from` says what is wrong with a model that has other networks.
+        with suppress(KeyError, RuntimeError, safetensors.SafetensorError):
+            stored, own = safetensors.torch.load(job.earlier.weights), "generator.encoder."
+            return Backbone({k.removeprefix(own): v for k, v in stored.items() if own in k})
+    return Backbone(from_weights(frozen_weights, job.progress))
+
+
 def lesson(batch: Array, settings: StemGanSettings) -> tuple[Tensor, Tensor]:
     """Runs at their pace, and for each window in them the picture that is to be predicted."""
     length, samples = WINDOW + settings.targets, np.arange(batch.shape[1])
@@ -95,9 +111,9 @@ def lesson(batch: Array, settings: StemGanSettings) -> tuple[Tensor, Tensor]:
 class StemGanTraining(nn.Module):
     """Both networks, and one round of their game."""
 
-    def __init__(self, settings: StemGanSettings) -> None:
+    def __init__(self, settings: StemGanSettings, backbone: Backbone | None = None) -> None:
         super().__init__()
-        self.generator = Generator(settings.size)
+        self.generator = Generator(settings.size, backbone)
         self.discriminator = patchgan(3, settings.size.discriminator)
         self._weights = settings.losses
         self._discriminator_steps = settings.training.discriminator_steps
@@ -159,4 +175,6 @@ class _FlatDecoder(nn.Module):
         self.decoder = decoder
 
     def forward(self, *inputs: Tensor) -> Tensor:
-        return self.decoder([inputs[3 * n : 3 * n + 3] for n in range(WINDOW)], inputs[-1])
+        levels = len(inputs) // WINDOW
+        window = [inputs[levels * n : levels * (n + 1)] for n in range(WINDOW)]
+        return self.decoder(window, inputs[-1])

@@ -44,7 +44,7 @@ def train(
     """Train on `count` windows, from the checkpoint if there is one, and give the record."""
     large = sum(weight.numel() for weight in course.networks.parameters()) >= LARGE_NETWORK
     device = torch_device(job.device, large=large)
-    mixed = has_mixed_precision(device)
+    mixed = has_mixed_precision(device) and (device == "cuda" or course.training.bfloat16)
     schedule = Schedule(course.task, course.training, allowance, count, course.optimisers, job)
     about = (course.settings, windows.digest, job.seed, schedule.place.total)
     with _moved(course.networks, device, large):
@@ -68,8 +68,10 @@ def train(
 
 
 def has_mixed_precision(device: str) -> bool:
-    """bfloat16 has the range of float32, so no loss needs scaling. Older cards use float32."""
-    return device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    """bfloat16 has the range of float32, so no loss needs scaling. Older chips use float32."""
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 @contextmanager

@@ -22,6 +22,7 @@ class Training(Settings):
     betas: tuple[float, float] = (0.5, 0.999)
     discriminator_steps: int = Field(default=1, ge=1, le=20)  # for each step of the generator
     judged: int | None = Field(default=None, ge=1)  # the discriminator sees this many of a batch
+    bfloat16: bool = False  # on a CPU that has it too, where it pays only for wide networks
     anneal: bool = False  # warm the learning rate up, and wind it down over the last third
     # Which windows are drawn: in order, at random, by how much changes, or by how new they look.
     sampling: Literal["uniform", "random", "difference", "key"] = "random"

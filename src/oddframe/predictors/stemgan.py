@@ -36,6 +36,8 @@ class Stage(Settings):
 class Size(Settings):
     """The first three stages work at 1/2, 1/4 and 1/8 of the picture; later ones stay at 1/8."""
 
+    # A frozen ResNet-18 in place of `stem` and `stages`. It has no skip at half size.
+    pretrained: bool = False
     stem: Width = 16
     stages: tuple[Stage, ...] = Field(
         default=(
@@ -70,7 +72,7 @@ class StemGanSettings(PredictorSettings):
         default=1, ge=1, le=16
     )  # windows in a row that share one sample's encodings
     # Not in the thesis: this share of samples is played too fast, and must be answered with an
-    # earlier frame. A small network otherwise follows a bicycle as well as it follows a walker.
+    # earlier frame, so that the network cannot follow what is fast.
     hurried: float = Field(default=0, ge=0, le=0.9)
     stop_below_error: float = Field(default=0, ge=0)  # once the discriminator is also at one half
     # Measure every frame's PSNR and discriminator verdict, which the published score needs.

@@ -1,15 +1,17 @@
 """STem-GAN's generator: an encoder for each frame, two branches, and a decoder with attention."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from oddframe.learning.networks.backbone import Backbone
 from oddframe.predictors.stemgan import WINDOW, Size
 
-# Features at 1/2, 1/4 and 1/8 of the picture's size.
-Encoding = tuple[Tensor, Tensor, Tensor]
+# Features at 1/2 (unless the encoder is pretrained), 1/4 and 1/8 of the picture's size.
+Encoding = Sequence[Tensor]
 
 # Changes between frames are small, and steps of the usual learning rate would overshoot them.
 CHANGE_SCALE = 0.25
@@ -77,6 +79,7 @@ class Encoder(nn.Module):
             stages.append(nn.Sequential(*layers))
         self.to_half, self.to_quarter = stages[:2]
         self.to_eighth = nn.Sequential(*stages[2:])
+        self.widths = tuple(size.stages[depth].widths[-1] for depth in (0, 1, -1))
 
     def forward(self, pictures: Tensor) -> Encoding:
         half = self.to_half(self.stem(pictures))
@@ -92,6 +95,11 @@ def temporal_shift(frames: Sequence[Tensor], share: float) -> list[Tensor]:
         torch.cat([before[:, :moved], frame[:, moved:]], 1)
         for before, frame in zip(earlier, frames, strict=True)
     ]
+
+
+def _as_changes(frames: Sequence[Tensor]) -> tuple[Tensor, ...]:
+    """The last frame and the steps to it. A frozen encoder cannot learn to bring these out."""
+    return (*((now - before) / CHANGE_SCALE for before, now in pairwise(frames)), frames[-1])
 
 
 class ChannelAttention(nn.Module):
@@ -118,15 +126,15 @@ def _deconvolution(inputs: int, outputs: int) -> nn.Sequential:
 class Decoder(nn.Module):
     """From the encodings of a window, oldest first, to the next picture."""
 
-    def __init__(self, size: Size) -> None:
+    def __init__(self, size: Size, widths: Sequence[int]) -> None:
         super().__init__()
-        half, quarter, eighth = (size.stages[depth].widths[-1] for depth in (0, 1, -1))
+        half, quarter, eighth = (0, *widths)[-3:]
         merged, first, second, third = size.decoder
         self.compact = size.compact
-        self.shifted_share = size.shifted_share
+        self.shifted_share, self.pretrained = size.shifted_share, size.pretrained
         self.merge = _convolution(2 * WINDOW * eighth, merged, 1)
         self.skip_quarter = _convolution(WINDOW * quarter, quarter, 1)
-        self.skip_half = _convolution(WINDOW * half, half, 1)
+        self.skip_half = _convolution(WINDOW * half, half, 1) if half else None
         if size.compact:
             # A narrow encoder cannot move anything by itself, so each level mixes neighbours,
             # and the costly full-size level is left to the output layer.
@@ -152,19 +160,23 @@ class Decoder(nn.Module):
             )
 
     def forward(self, window: Sequence[Encoding], last_picture: Tensor) -> Tensor:
-        halves, quarters, spatial = zip(*window, strict=True)
+        *halves, quarters, spatial = zip(*window, strict=True)
         temporal = temporal_shift(spatial, self.shifted_share)
+        if self.pretrained:
+            spatial, quarters = _as_changes(spatial), _as_changes(quarters)
         x = self.first(self.merge(torch.cat([*spatial, *temporal], 1)))
         x = self.second(torch.cat([x, self.skip_quarter(torch.cat(quarters, 1))], 1))
-        x = self.third(torch.cat([x, self.skip_half(torch.cat(halves, 1))], 1))
+        if self.skip_half:
+            x = torch.cat([x, self.skip_half(torch.cat(halves[0], 1))], 1)
+        x = self.third(x)
         return last_picture + CHANGE_SCALE * x if self.compact else x
 
 
 class Generator(nn.Module):
-    def __init__(self, size: Size) -> None:
+    def __init__(self, size: Size, backbone: Backbone | None = None) -> None:
         super().__init__()
-        self.encoder = Encoder(size)
-        self.decoder = Decoder(size)
+        self.encoder = backbone or Encoder(size)
+        self.decoder = Decoder(size, self.encoder.widths)
 
     def forward(self, runs: Tensor) -> Tensor:
         """(frames, batch, 3, H, W) in [-1, 1] to the picture after each window in it.
@@ -175,7 +187,7 @@ class Generator(nn.Module):
         batch = runs.shape[1]
         predicted = (len(runs) - WINDOW + 1) * batch
         pictures = runs.flatten(0, 1).contiguous(memory_format=torch.channels_last)
-        half, quarter, eighth = self.encoder(pictures)
+        levels = self.encoder(pictures)
         spans = [slice(age * batch, age * batch + predicted) for age in range(WINDOW)]
-        window = [(half[span], quarter[span], eighth[span]) for span in spans]
+        window = [[level[span] for level in levels] for span in spans]
         return self.decoder(window, pictures[spans[-1]])

@@ -1,18 +1,21 @@
-# STem-GAN, sized for two cores.
+# STem-GAN, sized for two cores. It needs the weights of ResNet-18 once.
 steady: false
+side: 360
 predictors:
   - kind: stemgan
     whole_frame: true
-    targets: 2
-    hurried: 0.3
+    targets: 4
+    size: {pretrained: true, decoder: [64, 64, 32, 32]}
     # Scaled down from 1, 1 and 0.05: the compact network starts sharp, at a far smaller error.
-    losses: {intensity: 1, gradient: 0.02, adversarial: 0.0005}
+    losses: {intensity: 1, gradient: 0.002, adversarial: 0.0005}
     training:
-      steps: 1000
-      batch: 10
+      steps: 1400
+      batch: 4
       judged: 4
       learning_rate: 0.003
+      discriminator_learning_rate: 0.001
       betas: [0.9, 0.99]
       anneal: true
+      bfloat16: true
       sampling: difference
       patch: 48
