@@ -74,8 +74,10 @@ def run_command(props, words):
         assert name in CLI.commands
         return
     given = defaultdict(lambda: None, CLI.commands[name].make_context(name, [*arguments]).params)
-    own_preset = given["preset"] and given["preset"].endswith((".yaml", ".yml"))
-    assert own_preset or given["preset"] in (None, *built_in_presets())
+    presets = given["preset"] or ()  # `benchmark` takes several
+    presets = {presets} if isinstance(presets, str) else set(presets)
+    own_presets = {preset for preset in presets if preset.endswith((".yaml", ".yml"))}
+    assert presets - own_presets <= set(built_in_presets())
     assert given["kind"] in (None, *KINDS)
     if (
         name in ("demo", "serve")  # tests/demo and tests/live run them
@@ -83,8 +85,8 @@ def run_command(props, words):
         or OUT_OF_REACH.search(" ".join(words))
     ):
         return
-    if own_preset:
-        Path(given["preset"]).write_text("predictors: [{kind: motion}]", encoding="utf-8")
+    for preset in own_presets:
+        Path(preset).write_text("predictors: [{kind: motion}]", encoding="utf-8")
     set_out(props, name, given)
     command(name, *arguments)
 

@@ -127,6 +127,14 @@ def test_a_detector_sees_every_nth_analysed_frame_at_the_sources_size(tmp_path):
     assert places(located, 9) == [WORST, NEXT]
 
 
+def test_what_someone_carries_takes_no_place_of_its_own(tmp_path):
+    write_video(tmp_path / "day.mp4", numbered(5, (100, 50)))
+    found = [Detection(*box) for box in [(0.15, 0.3, 0.05, 0.1), *all_three(None)]]
+    scan = scan_of_three(path=tmp_path / "day.mp4")
+    located = localise(scan, FromDetector(lambda _: found, 1), Localising())
+    assert places(located, 2) == [WORST, NEXT]
+
+
 def test_a_detector_without_the_footage_names_the_cause(tmp_path):
     scan = scan_of_three(path=tmp_path / "gone.mp4")
     with pytest.raises(FootageError, match="put the footage back"):

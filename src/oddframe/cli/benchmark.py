@@ -67,7 +67,9 @@ def benchmark(
     objects: Annotated[
         list[str] | None,
         _option(
-            "--objects", "detr|FILE|mask-rcnn|errors", "Also judge its boxes. Can be repeated."
+            "--objects",
+            "detr|FILE|mask-rcnn|tracks|errors",
+            "Also judge its boxes. Can be repeated.",
         ),
     ] = None,
     boxes: Annotated[
@@ -195,12 +197,14 @@ def _outside(paths: list[Path], options: dict[str, Any]) -> list["Outside"]:
 
 
 def _localising(objects: list[str], boxes: Path | None, every: int | None) -> list["Localising"]:
+    from oddframe.research.localisation import TRACKS
     from oddframe.scanning.localise import ERRORS, Localising
 
-    if set(objects) <= {ERRORS}:
+    undetected = {ERRORS, TRACKS}
+    if set(objects) <= undetected:
         _refuse(_given({"--objects-every": every}), "without a detector")
     sources = [
-        Localising(name, every=(every or 1) if name != ERRORS else 1)
+        Localising(name, every=1 if name in undetected else every or 1)
         for name in dict.fromkeys(objects)
     ]
     return [*sources, Localising(boxes=boxes)] if boxes else sources

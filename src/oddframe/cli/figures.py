@@ -19,6 +19,7 @@ _COLUMNS = {
     "normal in events": "{normal_in_events_percent:.1f}%",
     "pixel AUC": "{pixel_auc:.1f}",
     "pixel EER": "{pixel_eer:.1f}",
+    "covered": "{covered_percent:.1f}%",
     "RBDC": "{rbdc:.1f}",
     "TBDC": "{tbdc:.1f}",
     "steps": "{steps:.0f}",

@@ -14,12 +14,17 @@ def boxes_of(records: Array) -> Array:
 
 def iou(some: Array, others: Array) -> Array:
     """Intersection over union, with a row for each of `some` and a column for each of `others`."""
+    shared = intersection(some, others)
+    union = some[:, 2:].prod(axis=-1)[:, None] + others[:, 2:].prod(axis=-1) - shared
+    return shared / np.maximum(union, np.finfo(float).tiny)
+
+
+def intersection(some: Array, others: Array) -> Array:
+    """The areas that boxes share, laid out likewise."""
     a, b = some[:, None], others[None]
     low = np.maximum(a[..., :2], b[..., :2])
     high = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
-    shared = np.maximum(high - low, 0).prod(axis=-1)
-    union = a[..., 2:].prod(axis=-1) + b[..., 2:].prod(axis=-1) - shared
-    return shared / np.maximum(union, np.finfo(float).tiny)
+    return np.maximum(high - low, 0).prod(axis=-1)
 
 
 class TrackLinker:

@@ -5,7 +5,7 @@ A row's `curve` is its ROC curve.
 """
 
 import statistics
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -32,6 +32,8 @@ STREAMS = {
 }
 
 DISCRIMINATOR_WEIGHT = 0.3
+LABEL_SHARE = 0.8
+SPLITS = range(5)
 
 _STEMGAN_INPUTS = 4
 _SVM_FIGURES = ("auc", "eer", "score_gap")
@@ -71,10 +73,10 @@ def stemgan_paper(clips: Sequence[LabelledClip], weight: float = DISCRIMINATOR_W
 
 def multichannel_paper(
     clips: Sequence[LabelledClip],
-    share: float = 0.8,
+    share: float = LABEL_SHARE,
     streams: Collection[int] = tuple(STREAMS),
     measure: Measure = "psnr",
-    seeds: Sequence[int] = range(5),
+    seeds: Sequence[int] = SPLITS,
 ) -> Row:
     """An SVM learns from a random `share` of the test frames and is judged on the rest."""
     if not 0.1 <= share <= 0.8:
@@ -86,12 +88,10 @@ def multichannel_paper(
         return _undefined(row, why_no_roc(flags) or "one class has a single frame")
 
     judged, kernels, intervals = [], [], []
-    for seed in seeds:
-        learn = _random_share(flags, share, seed)
-        svm = fit_svm(table.features[learn], flags[learn], seed=seed, range_of=table.features)
-        judged.append((svm.decide(table.features[~learn]), flags[~learn]))
-        intervals.append(auc_interval(_by_clip(*judged[-1], table.clip_of[~learn])))
-        kernels.append(svm.kernel)
+    for held, decisions, kernel in random_splits(table, share, seeds):
+        judged.append((decisions, flags[held]))
+        intervals.append(auc_interval(_by_clip(decisions, flags[held], table.clip_of[held])))
+        kernels.append(kernel)
     runs = [frame_figures([split]) for split in judged]
     each = {name: [getattr(run, name) for run in runs] for name in _SVM_FIGURES}
     return {
@@ -105,6 +105,16 @@ def multichannel_paper(
         "undefined": {} if len(runs) > 1 else {"split_spread": "there is one split"},
         "curve": curve_of(judged[:1]),
     }
+
+
+def random_splits(
+    table: "Descriptors", share: float = LABEL_SHARE, seeds: Sequence[int] = SPLITS
+) -> Iterator[tuple[Flags, Array, str]]:
+    """For each seed: the rows that are held out, the SVM's decisions on them, and its kernel."""
+    for seed in seeds:
+        learn = _random_share(table.flags, share, seed)
+        svm = fit_svm(table.features[learn], table.flags[learn], seed=seed, range_of=table.features)
+        yield ~learn, svm.decide(table.features[~learn]), svm.kernel
 
 
 def multichannel_by_clip(
@@ -154,6 +164,7 @@ class Descriptors:
     features: Array
     flags: Flags
     clip_of: Array
+    frames: Array  # in the source
     left_out: int
 
 
@@ -167,12 +178,14 @@ def descriptors(
     names = tuple(name for stream in sorted(set(streams)) for name in STREAMS[stream])
     _require(clips, names)
     blocks, marks, owners = [np.empty((0, len(names)))], [np.empty(0, bool)], [np.empty(0, int)]
+    frames = [np.empty(0, int)]
     for index, clip in enumerate(clips):
         places = clip.clip.readings.frames - clip.truth.first_frame
         inside = (places >= 0) & (places < len(clip.truth.flags))
         blocks.append(np.column_stack([_column(clip, name)[inside] for name in names]))
         marks.append(clip.truth.flags[places[inside]])
         owners.append(np.full(inside.sum(), index))
+        frames.append(clip.clip.readings.frames[inside])
     psnr = np.concatenate(blocks)
     whole = np.isfinite(psnr).all(axis=1)
     return Descriptors(
@@ -180,6 +193,7 @@ def descriptors(
         features=psnr[whole] if measure == "psnr" else 10 ** (-psnr[whole] / 10),
         flags=np.concatenate(marks)[whole],
         clip_of=np.concatenate(owners)[whole],
+        frames=np.concatenate(frames)[whole],
         left_out=int((~whole).sum()),
     )
 

@@ -82,7 +82,7 @@ def run_benchmark(
                 run = runs.of(scene, method)
                 findings.plots.append(([scene.name, method.preset.name], partial(_draw, run)))
                 for source in localising:
-                    add_localisation(findings, run, method.preset.name, source)
+                    add_localisation(findings, runs, run, source)
             if ablations:
                 ablations.run(method, scenes, runs, findings)
         progress.start("Drawing", None)

@@ -9,6 +9,7 @@ import numpy as np
 from oddframe.arrays import Array, Picture
 from oddframe.detection.regions import strongest_regions
 from oddframe.errors import TableError, UsageError
+from oddframe.metrics.boxes import intersection
 from oddframe.predictors.kinds import Detection
 from oddframe.predictors.multichannel import over_patches
 from oddframe.results.mot import read_mot
@@ -70,9 +71,16 @@ class FromDetector:
 
     def __call__(self, sight: Sight) -> Array:
         if sight.clip is not self._clip or not 0 <= sight.row - self._row < self._every:
-            self._boxes = np.reshape([one[:4] for one in self._detect(sight.picture())], (-1, 4))
+            found = np.reshape([one[:4] for one in self._detect(sight.picture())], (-1, 4))
+            self._boxes = _outermost(inside(found))
             self._clip, self._row = sight.clip, sight.row
         return self._boxes
+
+
+def _outermost(boxes: Array) -> Array:
+    """A bag or a phone counts as part of its bearer, or small boxes would take every place."""
+    areas = boxes[:, 2:].prod(axis=1)[:, None]
+    return boxes[~((intersection(boxes, boxes) > areas / 2) & (areas < areas.T)).any(axis=1)]
 
 
 def inside(boxes: Array) -> Array:
