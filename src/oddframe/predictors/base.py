@@ -36,7 +36,7 @@ class Channel:
     # as far from the typical one as the held-out footage went.
     margin: float = 2.0
     usual: float = 0.0  # The margin counts from here, if the scene is mostly empty and so below it.
-    # The higher, the less it counts below the alarm, where weak signs of it are everyday life.
+    # Above 1, it counts for less below the alarm: weak signs of it are everyday life.
     power: float = 1.0
     # The most that it can be. Where normal footage gets there, the channel says next to nothing.
     ceiling: float = math.inf

@@ -20,8 +20,7 @@ from oddframe.predictors.sightings import Edges
 FIGURE = Channel(
     "figure",
     "something of an unusual shape has stopped here",
-    floor=0.5,  # Someone who waits beside a suitcase reaches 0.45.
-    power=0.65,  # Hardly anything normal gives it any value at all.
+    floor=0.47,  # Someone who waits beside a suitcase reaches 0.45.
     needs_view=True,
     vague=True,
 )
