@@ -43,7 +43,7 @@ def judge(model, clip, hold_s, live):
     video.parent.mkdir(parents=True)
     write_video(video, chain(fall, held(fall[-1], hold_s * rate), up), rate)
     scan = model.scan(video, detector="none")
-    events, readings = scan.events, scan.clips[0].readings
+    events = scan.events
     if live:
         monitor = model.monitor(detector="none")
         for frame in Reader(clips_in(video)[0], geometry):
@@ -55,7 +55,10 @@ def judge(model, clip, hold_s, live):
     if [event.start < fall_s + 6 and event.end > fall_s + hold_s for event in down] != [True]:
         return False, events
     # The event itself may go on, as someone who then stands frozen is strange too.
-    last_s = readings.seconds[readings.channels[DOWN.name] > 0].max()
+    last_s = (
+        max(last for first, last, _ in scan.clips[0].raised if first < (fall_s + hold_s) * rate)
+        / rate
+    )
     return last_s < 2 * fall_s + hold_s + 3, events
 
 
