@@ -198,5 +198,5 @@ def test_cuda_without_a_gpu_names_the_cause_and_the_way_out():
 
 
 def test_an_unknown_device_is_refused():
-    with pytest.raises(UsageError, match="auto, cpu or cuda"):
+    with pytest.raises(UsageError, match="give auto, cpu, cuda"):
         torch_device("gpu")

@@ -12,6 +12,7 @@ _LEFT: dict[Kind, str] = {"bag": "{} was left", "bicycle": "{} was left"}
 _STOPPED = {
     "something left behind or moved",
     "something unusual has stopped here",
+    "something of an unusual shape has stopped here",
     "something has stayed here for a while",
 }
 _WORDS = {
