@@ -24,7 +24,7 @@ _LEAST_IN_THE_OPEN = 4
 _WALKED_WITHIN_S = 30.0
 _SUDDEN_S = 4.0
 _LEAST_TO_DROP = 0.25  # of the picture's height. Smaller things jump about by being seen in part.
-_TOO_TALL_TO_WALK = 0.35  # of the picture, for its own height to be asked of a walker
+_TOO_TALL_TO_WALK = 0.4  # of the picture, for its own height to be asked of a walker
 
 
 class Fall:
@@ -176,8 +176,8 @@ def fall_of(thing: Thing, look: Look, lost: Iterable[Thing], standing: list[Seen
     if look.seconds - thing.first_s < 1 and width >= 1.8 * height:
         walkers += [other for other in lost if overlap(grown(other.box, height), thing.box)]
     # Of someone who has sat for long, only an arm is seen. It too is upright, and then flat.
-    larger = (one.box for one in standing if one.mass > thing.seen.mass)
-    in_the_open = not any(overlap(box, thing.box) for box in larger)
+    larger = (one.box for one in standing + look.things if one.mass > thing.seen.mass)
+    in_the_open = not any(overlap(box, grown(thing.box, width)) for box in larger)
     least = _LEAST_IN_THE_OPEN if in_the_open else _LEAST_UPRIGHT
     for walker in walkers:
         upright = [one for one in walker.upright if look.seconds - one[0] <= GOES_DOWN_WITHIN_S]
