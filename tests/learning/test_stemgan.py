@@ -79,6 +79,18 @@ def test_the_pretrained_encoder_is_frozen_exported_and_kept_for_refits(monkeypat
         StemGanLearner(settings, JOB)
 
 
+def test_a_network_in_the_published_layout_predicts_once_it_is_exported():
+    settings = StemGanSettings(size={"compact": False}, whole_frame=True)
+    learner, segment = StemGanLearner(settings, JOB), segment_of(1)
+    frames = [Frame(np.full((32, 32, 3), 90, np.uint8), index, index / 10) for index in range(8)]
+    for frame in frames:
+        learner.observe(segment, frame)
+    graphs = learner.fit(Allowance(1)).networks
+    networks = {name: OnnxNetwork(graph) for name, graph in graphs.items()}
+    *_, evidence = map(settings.start(JOB.geometry, {}, networks).push, frames)
+    assert evidence.values["psnr"] > 0
+
+
 def test_the_gradient_loss_agrees_with_a_case_worked_by_hand():
     predicted, actual = torch.tensor([[0.0, 1], [3, 1]]), torch.tensor([[2.0, 0], [1, 4]])
     # Downwards 3, 0 against 1, 4; across 1, 2 against 2, 3.

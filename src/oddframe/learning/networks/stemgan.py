@@ -169,7 +169,8 @@ class Decoder(nn.Module):
         if self.skip_half:
             x = torch.cat([x, self.skip_half(torch.cat(halves[0], 1))], 1)
         x = self.third(x)
-        return last_picture + CHANGE_SCALE * x if self.compact else x
+        # Times zero, or the export would drop that input.
+        return last_picture + CHANGE_SCALE * x if self.compact else 0 * last_picture + x
 
 
 class Generator(nn.Module):
