@@ -43,7 +43,7 @@ def fitted():
 
 def evidence(fitted, frames):
     arrays = {k: v.astype(np.float32) if v.dtype == "f2" else v for k, v in fitted.arrays.items()}
-    networks = {"patches": open_network(fitted.networks["patches"])}
+    networks = {name: open_network(graph) for name, graph in fitted.networks.items()}
     predictor = SETTINGS.start(GEOMETRY, arrays, networks)
     return {frame.seconds: predictor.push(frame) for frame in frames}
 

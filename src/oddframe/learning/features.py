@@ -6,6 +6,7 @@ import numpy as np
 from oddframe.arrays import Array
 from oddframe.footage.frame import Frame
 from oddframe.learning.base import Allowance, FitJob
+from oddframe.learning.nearest import nearest_network
 from oddframe.learning.pretrained import pretrained_network
 from oddframe.learning.segments import Segment
 from oddframe.learning.usual import LIGHTS, Glimpses
@@ -73,7 +74,8 @@ class FeatureLearner:
         seen = _covering(np.vstack(everywhere), 3 * quarter, self._rng)
         imagined = _covering(projected(self._weathered(), arrays), quarter, self._rng)
         arrays["anywhere"] = np.vstack([seen, imagined]).astype(np.float16)
-        return Fitted(arrays | {"usual": usual}, {"patches": self._graph})
+        networks = {"patches": self._graph, "nearest": nearest_network(arrays["anywhere"])}
+        return Fitted(arrays | {"usual": usual}, networks)
 
     def _weathered(self) -> Array:
         greys = [cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in self._glimpses.kept]

@@ -3,7 +3,6 @@
 Someone who lies far from the camera is a few pixels to a network, but as plain a blob as any.
 """
 
-from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,8 +10,8 @@ import numpy as np
 from oddframe.arrays import Map
 from oddframe.footage.frame import Geometry
 from oddframe.predictors.base import Channel
-from oddframe.predictors.imaging import size_within
-from oddframe.predictors.sightings import Edges, Sighting, State, iou
+from oddframe.predictors.imaging import painted
+from oddframe.predictors.sightings import Edges, Sighting, State, area
 
 LOW = 1.5  # Someone who sits or lies is at most this many times as high as wide.
 LONGEST_S = 60  # Soon after, it is background.
@@ -34,44 +33,31 @@ DWELL = Channel(
 
 class Dwelling:
     def __init__(self, geometry: Geometry) -> None:
-        self._aspect = geometry.width / geometry.height
-        self._looks: deque[tuple[float, list[tuple[Edges, bool]]]] = deque()
-        self._nothing = np.zeros(size_within(geometry, 64, 2)[::-1], np.float32)
+        self._geometry, self._aspect = geometry, geometry.width / geometry.height
+        # A column for each thing of each look, newest first: its time, its edges, whether it rests.
+        self._seen = np.empty((6, 0))
 
     def push(self, seconds: float, sightings: Sequence[Sighting]) -> Map:
         """For each look. The map is in seconds."""
         things = [one for one in sightings if one.state <= State.RESTING]
-        self._looks.append((seconds, [(_edges(one), one.state == State.RESTING) for one in things]))
-        while self._looks[0][0] < seconds - LONGEST_S:
-            self._looks.popleft()
-        judged = [one for one in things if self._is_judged(one)]
-        dwell = self._nothing.copy() if judged else self._nothing
-        rows, columns = dwell.shape
-        for left, top, right, bottom in map(_edges, judged):
-            inside = dwell[
-                int(top * rows) : int(bottom * rows) + 1,
-                int(left * columns) : int(right * columns) + 1,
-            ]
-            np.maximum(inside, self._stay_s((left, top, right, bottom)), out=inside)
-        return dwell
+        if things:
+            now = [(seconds, *one.edges, one.state == State.RESTING) for one in things]
+            kept = np.count_nonzero(self._seen[0] >= seconds - LONGEST_S)
+            self._seen = np.hstack([np.transpose(now), self._seen[:, :kept]])
+        judged = [one.edges for one in things if self._is_judged(one)]
+        return painted(self._geometry, {box: self._stay_s(box) for box in judged})
 
     def _is_judged(self, one: Sighting) -> bool:
         low = one.height <= LOW * one.width * self._aspect
         return low and not one.resting_place and one.width * one.height * one.fill >= _LEAST_SHARE
 
     def _stay_s(self, box: Edges) -> float:
-        now = since = self._looks[-1][0]
-        still_s = 0.0
-        for seconds, things in reversed(self._looks):
-            if since - seconds > _HIDDEN_S:
-                break
-            for other, resting in things:
-                if other == box or iou(box, other) >= _SAME_PLACE:
-                    still_s += resting * min(since - seconds, 1)
-                    since = seconds
-                    break
-        return min(now - since, _SETTLES_S + 2 * still_s)
-
-
-def _edges(one: Sighting) -> Edges:
-    return one.x, one.y, one.x + one.width, one.y + one.height
+        times, lefts, tops, rights, bottoms, resting = self._seen
+        across = np.maximum(np.minimum(rights, box[2]) - np.maximum(lefts, box[0]), 0)
+        shared = across * (np.minimum(bottoms, box[3]) - np.maximum(tops, box[1]))
+        either = (rights - lefts) * (bottoms - tops) + area(box) - shared
+        same = np.flatnonzero(shared >= _SAME_PLACE * either)
+        gaps = times[same[:-1]] - times[same[1:]]
+        gaps = gaps[np.logical_and.accumulate(gaps <= _HIDDEN_S)]
+        still_s = np.minimum(gaps, 1) @ resting[same[1 : len(gaps) + 1]]
+        return float(min(gaps.sum(), _SETTLES_S + 2 * still_s))

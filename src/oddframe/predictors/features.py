@@ -79,7 +79,8 @@ class FeatureSettings(PredictorSettings):
     def start(
         self, geometry: Geometry, arrays: Mapping[str, Array], networks: Mapping[str, Network]
     ) -> Predictor:
-        return Features(self, Embedder(geometry, self.side, networks["patches"]), arrays)
+        embedder = Embedder(geometry, self.side, networks["patches"])
+        return Features(self, embedder, arrays, networks["nearest"])
 
 
 def projected(features: Array, arrays: Mapping[str, Array]) -> Array:
@@ -94,9 +95,14 @@ def distance(these: Array, those: Array) -> Map:
 
 class Features:
     def __init__(
-        self, settings: FeatureSettings, embedder: Embedder, arrays: Mapping[str, Array]
+        self,
+        settings: FeatureSettings,
+        embedder: Embedder,
+        arrays: Mapping[str, Array],
+        nearest: Network,
     ) -> None:
         self._use, self._embedder, self._arrays = settings.use, embedder, arrays
+        self._nearest = nearest
         self._past = Past(settings.accept_after_s)
         # Each cell's distance from the nearest exemplar: of the whole picture, and of its own.
         self._anywhere, self._here = np.zeros((2, *embedder.shape), np.float32)
@@ -142,9 +148,9 @@ class Features:
 
     def _search(self, area: Area) -> None:
         seen = projected(self._embedder.features[area], self._arrays)
-        closeness = seen.reshape(-1, seen.shape[-1]) @ self._arrays["anywhere"].T
+        (closeness,) = self._nearest(seen.reshape(-1, seen.shape[-1]))
         self._here[area] = 1 - (self._arrays["here"][area] @ seen[..., None]).max(axis=(2, 3))
-        anywhere = 1 - closeness.max(axis=1).reshape(seen.shape[:2])
+        anywhere = 1 - closeness.reshape(seen.shape[:2])
         self._anywhere[area] = np.minimum(anywhere, self._here[area])
 
 

@@ -14,7 +14,7 @@ from oddframe.footage.frame import Geometry
 from oddframe.predictors.base import Channel, Network
 from oddframe.predictors.embedding import evenly_lit, unit
 from oddframe.predictors.foreground import Blob
-from oddframe.predictors.imaging import size_within
+from oddframe.predictors.imaging import painted
 from oddframe.predictors.sightings import Edges
 
 FIGURE = Channel(
@@ -45,9 +45,8 @@ def looks_of(picture: Picture, boxes: Sequence[Edges], network: Network) -> list
 
 class Figures:
     def __init__(self, geometry: Geometry, usual: Array, network: Network) -> None:
-        self._usual, self._network = usual, network
-        self._nothing = np.zeros(size_within(geometry, 64, 2)[::-1], np.float32)
-        self._latest: tuple[tuple[object, ...], Map] = (), self._nothing
+        self._geometry, self._usual, self._network = geometry, usual, network
+        self._latest: tuple[tuple[object, ...], Map] = (), painted(geometry, {})
 
     def judged(self, picture: Picture, stirred: Mapping[Blob, float]) -> Map:
         """`stirred` has each thing, with the share of it that has just changed."""
@@ -62,16 +61,14 @@ class Figures:
             if thing.pixels >= LEAST_PIXELS and (weight := _weight(thing, share)) > _LEAST_WEIGHT
         }
         boxes = sorted(weights, key=lambda box: -weights[box])[:_MOST_JUDGED]
-        if not boxes:
-            return self._nothing
-        strange, scale = self._nothing.copy(), self._nothing.shape[1] / picture.shape[1]
-        for box, look in zip(boxes, looks_of(picture, boxes, self._network), strict=True):
+        looks = looks_of(picture, boxes, self._network) if boxes else []
+        strange, (rows, columns) = dict[Edges, float](), picture.shape[:2]
+        for box, look in zip(boxes, looks, strict=True):
             nearest = np.sort(self._usual @ look)[-_NEIGHBOURS:]
             distance = np.sqrt(np.maximum(2 - 2 * nearest, 0)).mean()
-            left, top, right, bottom = (int(scale * edge) for edge in box)
-            inside = strange[top : bottom + 1, left : right + 1]
-            np.maximum(inside, weights[box] * distance, out=inside)
-        return strange
+            shares = box[0] / columns, box[1] / rows, box[2] / columns, box[3] / rows
+            strange[shares] = weights[box] * distance
+        return painted(self._geometry, strange)
 
 
 def _weight(thing: Blob, stirred: float) -> float:

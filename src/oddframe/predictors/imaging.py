@@ -1,5 +1,6 @@
 """Picture operations that several predictors share."""
 
+from collections.abc import Mapping
 from functools import cache
 
 import cv2
@@ -7,6 +8,7 @@ import numpy as np
 
 from oddframe.arrays import Array, Map, Picture
 from oddframe.footage.frame import Geometry
+from oddframe.predictors.sightings import Edges
 
 
 def size_within(geometry: Geometry, side: int, multiple: int = 1) -> tuple[int, int]:
@@ -31,6 +33,23 @@ def resized(array: Array, size: tuple[int, int]) -> Array:
 def ones(rows: int, columns: int) -> Picture:
     """A kernel for dilating and the like. It is shared, so it must not be changed."""
     return np.ones((rows, columns), np.uint8)
+
+
+def painted(geometry: Geometry, values: Mapping[Edges, float]) -> Map:
+    """A map with each value in its box of fractions. Without any, it is always the same object."""
+    canvas = _blank(geometry).copy() if values else _blank(geometry)
+    rows, columns = canvas.shape
+    for (left, top, right, bottom), value in values.items():
+        inside = canvas[
+            int(top * rows) : int(bottom * rows) + 1, int(left * columns) : int(right * columns) + 1
+        ]
+        np.maximum(inside, value, out=inside)
+    return canvas
+
+
+@cache
+def _blank(geometry: Geometry) -> Map:
+    return np.zeros(size_within(geometry, 64, 2)[::-1], np.float32)
 
 
 def blurred(array: Array, sigma: float) -> Array:

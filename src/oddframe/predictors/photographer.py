@@ -59,7 +59,7 @@ class Photographer:
         for thing in sightings:
             if thing.state not in _EVERY_S:
                 continue
-            box = thing.x, thing.y, thing.x + thing.width, thing.y + thing.height
+            box = thing.edges
             reach = grown(box, 0.3 * thing.height)
             fit, before = max(((iou(reach, one.box), one) for one in earlier), default=(0, None))
             if before and fit:

@@ -35,6 +35,10 @@ class Sighting(NamedTuple):
     red: int = 0
     blue: int = 0
 
+    @property
+    def edges(self) -> Edges:
+        return self.x, self.y, self.x + self.width, self.y + self.height
+
 
 def area(box: Edges) -> float:
     return (box[2] - box[0]) * (box[3] - box[1])
