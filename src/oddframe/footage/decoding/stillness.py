@@ -146,7 +146,6 @@ class Prober:
     def _alone(self, key: Coded, probes: Sequence[Coded], scaler: Scaler) -> Iterator[_Change]:
         """How much each adds to a grey picture."""
         context = self._context()
-        context.options = context.options | {"skip_loop_filter": "all"}
         context.skip_frame = "ALL"  # The key frame may bring parameters that the probes need.
         context.decode(av.Packet(bytes(key.packet)))
         context.skip_frame = "DEFAULT"
@@ -162,7 +161,7 @@ class Prober:
         shown, changes, left = None, [], list(probes)
         while left or not shown:
             tried, left = left[:_PROBES_A_KEY], left[_PROBES_A_KEY:]
-            frames = _decoded(self._context(), [key, *tried])
+            frames = _decoded(self._context(deblock=self._codec == "h264"), [key, *tried])
             first = frames.get(key.tick.number)
             # With gradual refresh, a frame that is marked as a key is no whole picture.
             if first is None or first.is_corrupt or first.pict_type != PictureType.I:
@@ -185,12 +184,14 @@ class Prober:
             left = missing + left
         return shown, changes
 
-    def _context(self) -> av.VideoCodecContext:
+    def _context(self, deblock: bool = False) -> av.VideoCodecContext:
+        """At the model's size, deblocking matters only where probes are laid on a key frame."""
         context = av.CodecContext.create(self._codec, "r")
         assert isinstance(context, av.VideoCodecContext)
         for name, value in self._settings.items():
             setattr(context, name, value)
-        context.thread_count, context.options = 1, dict(DECODER_LIMIT)
+        context.thread_count = 1
+        context.options = dict(DECODER_LIMIT, skip_loop_filter="default" if deblock else "all")
         context.flags |= CodecFlags.output_corrupt
         context.flags2 |= Flags2.show_all
         return context
