@@ -52,6 +52,8 @@ class Size(Settings):
     shifted_share: float = Field(default=0.125, gt=0, le=1)
     # Laid out for few channels: it predicts the change from the last frame, and skips full size.
     compact: bool = True
+    # Of the last frame, if compact. The rest must be drawn, so a still thing can be strange too.
+    copied: float = Field(default=1, ge=0, le=1)
 
 
 class Losses(Settings):

@@ -130,7 +130,7 @@ class Decoder(nn.Module):
         super().__init__()
         half, quarter, eighth = (0, *widths)[-3:]
         merged, first, second, third = size.decoder
-        self.compact = size.compact
+        self.copied, self.scale = (size.copied, CHANGE_SCALE) if size.compact else (0, 1)
         self.shifted_share, self.pretrained = size.shifted_share, size.pretrained
         self.merge = _convolution(2 * WINDOW * eighth, merged, 1)
         self.skip_quarter = _convolution(WINDOW * quarter, quarter, 1)
@@ -168,9 +168,8 @@ class Decoder(nn.Module):
         x = self.second(torch.cat([x, self.skip_quarter(torch.cat(quarters, 1))], 1))
         if self.skip_half:
             x = torch.cat([x, self.skip_half(torch.cat(halves[0], 1))], 1)
-        x = self.third(x)
-        # Times zero, or the export would drop that input.
-        return last_picture + CHANGE_SCALE * x if self.compact else 0 * last_picture + x
+        # Even times zero, or the export would drop that input.
+        return self.copied * last_picture + self.scale * self.third(x)
 
 
 class Generator(nn.Module):

@@ -5,12 +5,12 @@ predictors:
   - kind: stemgan
     whole_frame: true
     targets: 4
-    size: {pretrained: true, decoder: [64, 64, 32, 32]}
+    size: {pretrained: true, copied: 0.75, decoder: [64, 64, 32, 32]}
     # Scaled down from 1, 1 and 0.05: the compact network starts sharp, at a far smaller error.
     losses: {intensity: 1, gradient: 0.002, adversarial: 0.0005}
     training:
       steps: 1400
-      batch: 4
+      batch: 8
       judged: 4
       learning_rate: 0.003
       discriminator_learning_rate: 0.001
@@ -18,4 +18,5 @@ predictors:
       anneal: true
       bfloat16: true
       sampling: difference
-      patch: 48
+      # Wider crops would teach it to follow fast things too.
+      patch: 32
