@@ -2,7 +2,7 @@
 steady: false
 predictors:
   - kind: multichannel
-    side: 128
+    size: {compact: false}
     training:
       judged: 3
       steps: 800
