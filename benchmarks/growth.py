@@ -42,7 +42,7 @@ def main():
     for times in 1, 10:
         video, model = WORK / f"room-{times}.mp4", WORK / f"models/room-{times}"
         repeated(source, video, times)
-        runs["learn"].append(measure([*ODDFRAME, "learn", video, "--model", model, "--steps", 50]))
+        runs["learn"].append(measure([*ODDFRAME, "learn", video, "--model", model]))
         scan = [
             "scan",
             video,
