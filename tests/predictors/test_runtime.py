@@ -1,6 +1,7 @@
 """Batches and the choice of device. The CPU's provider stands in for the GPU's."""
 
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import Mock
 
@@ -16,6 +17,7 @@ import oddframe
 from oddframe.demo.scene import render
 from oddframe.errors import ModelError, OddframeError
 from oddframe.footage.decoding.hardware import hardware_decoder
+from oddframe.learning.nearest import nearest_network
 from oddframe.learning.training import export
 from oddframe.predictors import runtime
 from oddframe.predictors.batching import Batched
@@ -194,3 +196,13 @@ def test_a_tensor_in_another_file_is_refused_even_in_a_branch():
     tensor.external_data.add(key="location", value="elsewhere.bin")
     with pytest.raises(ModelError, match="refers to another file"):
         OnnxNetwork(model.SerializeToString())
+
+
+def test_equal_networks_share_one_session_for_as_long_as_it_is_used():
+    graph = nearest_network(np.eye(4))
+    first = open_network(graph)
+    assert open_network(bytes(bytearray(graph))) is first
+    assert open_network(nearest_network(-np.eye(4))) is not first
+    gone = weakref.ref(first)
+    del first
+    assert gone() is None

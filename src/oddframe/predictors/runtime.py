@@ -5,6 +5,7 @@ import sys
 from contextlib import redirect_stdout
 from functools import cache
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 from oddframe.arrays import Array
 from oddframe.devices import LARGE_NETWORK, Device, check_name
@@ -45,6 +46,8 @@ _PROVIDERS = {
     ),
     "coreml": _Provider("CoreMLExecutionProvider", {"ModelFormat": "MLProgram"}, "Core ML", ""),
 }
+# Every camera has the same pretrained network, so one session serves all who use it.
+_OPEN_ON_CPU: "WeakValueDictionary[bytes, OnnxNetwork]" = WeakValueDictionary()
 
 
 def open_network(graph: bytes, device: Device = "cpu") -> Network:
@@ -64,7 +67,7 @@ def open_network(graph: bytes, device: Device = "cpu") -> Network:
             raise OddframeError(
                 f"ONNX Runtime could not start {_PROVIDERS[device].title}; use --device cpu."
             )
-    return OnnxNetwork(graph)
+    return _OPEN_ON_CPU.get(graph) or _OPEN_ON_CPU.setdefault(graph, OnnxNetwork(graph))
 
 
 def wants_gpu(graph: bytes, device: Device) -> bool:

@@ -130,7 +130,8 @@ class Decoder(nn.Module):
         super().__init__()
         half, quarter, eighth = (0, *widths)[-3:]
         merged, first, second, third = size.decoder
-        self.copied, self.scale = (size.copied, CHANGE_SCALE) if size.compact else (0, 1)
+        self.copied = size.copied if size.compact else 0.0
+        self.scale = CHANGE_SCALE if size.compact else 1.0
         self.shifted_share, self.pretrained = size.shifted_share, size.pretrained
         self.merge = _convolution(2 * WINDOW * eighth, merged, 1)
         self.skip_quarter = _convolution(WINDOW * quarter, quarter, 1)
