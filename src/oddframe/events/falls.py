@@ -175,13 +175,15 @@ def fall_of(thing: Thing, look: Look, lost: Iterable[Thing], standing: list[Seen
     walkers = [thing]
     if look.seconds - thing.first_s < 1 and width >= 1.8 * height:
         walkers += [other for other in lost if overlap(grown(other.box, height), thing.box)]
+    if not (walkers := [walker for walker in walkers if walker.travelled]):
+        return None
     # Of someone who has sat for long, only an arm is seen. It too is upright, and then flat.
     larger = (one.box for one in standing + look.things if one.mass > thing.seen.mass)
     in_the_open = not any(overlap(box, grown(thing.box, width)) for box in larger)
     least = _LEAST_IN_THE_OPEN if in_the_open else _LEAST_UPRIGHT
     for walker in walkers:
         upright = [one for one in walker.upright if look.seconds - one[0] <= GOES_DOWN_WITHIN_S]
-        if not walker.travelled or len(upright) < least:
+        if len(upright) < least:
             continue
         # Some of these were cut short, or joined with someone else.
         heights = [
