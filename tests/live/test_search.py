@@ -161,6 +161,7 @@ def test_an_area_is_drawn_and_searched_in_a_browser(site, client, new_tab):
         page.get_by_label("Password").fill(PASSWORD)
         page.keyboard.press("Enter")
         expect(page.locator("h1")).to_have_text("Search")
+        page.wait_for_load_state()  # The heading shows before the script listens to the form.
         page.on("console", lambda said: said.type == "error" and faults.append(said.text))
         page.on("pageerror", lambda error: faults.append(error))
         search_in(page, len(client.get("/api/tracks", params={"area": AREA}).json()))

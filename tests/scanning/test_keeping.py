@@ -6,6 +6,7 @@ import shutil
 from datetime import timedelta
 
 import av
+import cv2
 import numpy as np
 import pytest
 from archives import LOSSLESS, NOON, after_noon, model_in, pictures, record, write_normal
@@ -58,6 +59,15 @@ def held(out):
     scan = read_scan(out)
     events = {e.id: (e.clip, e.first_frame, e.last_frame, e.peak, e.boxes) for e in scan.events}
     return events | files_in(out, "event-*") | {n: s.tobytes() for n, s in scan.scores.items()}
+
+
+def alike(*videos):
+    """Whether two videos show the same, frame for frame."""
+    with av.open(videos[0]) as first, av.open(videos[1]) as second:
+        return all(
+            a.pts == b.pts and cv2.PSNR(a.to_ndarray(), b.to_ndarray()) > 35
+            for a, b in zip(first.decode(video=0), second.decode(video=0), strict=True)
+        )
 
 
 @pytest.mark.parametrize(
@@ -233,7 +243,10 @@ def test_each_damaged_file_is_mended_or_the_folder_is_left_as_it_is(model, tree,
         lost = {key for key in before if now.get(key) != before[key]} - {
             "2024-11-05/13/drive/00.07"
         }
-        assert lost <= ({name} if gone else set())
+        if not gone:  # Clips are coded again, which promises the same pictures, not the same bytes.
+            remade = (key for key in now if str(key).endswith(".mp4"))
+            lost -= {key for key in lost.intersection(remade) if alike(whole / key, out / key)}
+        assert lost <= ({name} if gone else set()), name
     assert refused == ({".json", ".npz", ".npy"} if gone else {".json"})
 
 
