@@ -38,6 +38,7 @@ def phone(new_tab, service):
     page.get_by_label("Password").fill(PASSWORD)
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("Latest events")
+    page.wait_for_load_state()
     return page
 
 
