@@ -94,6 +94,7 @@ class Steadier:
         self._picture: Picture | None = None  # the latest, steadied
         self._held: Picture | None = None  # that picture's grey as it came, unless it is stale
         self._measured: Picture | None = None  # the thumbnail that `values` are of
+        self._small = (np.empty(0, np.uint8),) * 2  # the latest grey to get a thumbnail, and that
         self._second = -1
         self._last_move = _NO_MOVE
         self._changes: deque[tuple[float, int]] = deque()  # the latest frames' times and pixels
@@ -122,7 +123,8 @@ class Steadier:
         if due or not still:
             self._held = None
         if due or not calm:
-            small = thumbnail(frame.grey, self._geometry)
+            earlier, small = self._small, thumbnail(frame.grey, self._geometry)
+            self._small = frame.grey, small
             if due or broken or self._corners_changed(small):
                 seen, nudged = texture(small) * self._clear, self._nudge.matrix is not None
                 if due and self._steady:
@@ -132,7 +134,8 @@ class Steadier:
                     self._shifts.clear()
                 values |= self._measure(frame.grey, small, seen, frame.seconds)
             if before is not None and not broken and flicker > LEAST_SWITCH:
-                switched = _light_switched(thumbnail(before, self._geometry), small)
+                was = earlier[1] if earlier[0] is before else thumbnail(before, self._geometry)
+                switched = _light_switched(was, small)
         self._second = second
         noise = (
             math.nan if frame.stands_in else flicker
@@ -309,7 +312,7 @@ def _light_switched(before: Picture, now: Picture) -> bool:
     size = (max(1, now.shape[1] // 6), max(1, now.shape[0] // 6))
     light = [np.log(resized(picture, size) + np.float32(16)) for picture in (before, now)]
     changed = np.abs(light[1] - light[0]) > LIGHT_STEP
-    if changed.mean() < 0.3:
+    if np.count_nonzero(changed) < 0.3 * changed.size:
         return False
     first, second = texture(before), texture(now)
     shared, *energies = (

@@ -39,8 +39,8 @@ class Backbone(Graph):
         found = np.mean([network(sample) for sample in samples], axis=0)
         return dict(zip(self._layers, found.reshape(-1, 2).tolist(), strict=True))
 
-    def _stem(self, x: str, name: str, norm: str) -> str:
-        x = self._convolution(self._rounded(x, "input"), name, norm, stride=2)
+    def _stem(self, x: str, name: str, norm: str, stride: int = 2) -> str:
+        x = self._convolution(self._rounded(x, "input"), name, norm, stride)
         pooled = self.add("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
         return self._rounded(pooled, name)
 
@@ -59,7 +59,8 @@ class Backbone(Graph):
             bias_steps = steps * np.float32(self._steps[x])
             whole_bias = np.clip(np.rint(bias / bias_steps), -(2**30), 2**30).astype(np.int32)
             given = self._widened(whole, steps), self._widened(whole_bias, bias_steps)
-        y = self.add("Conv", x, *given, strides=[stride] * 2, pads=[kernel.shape[-1] // 2] * 4)
+        before, after = kernel.shape[-1] // 2, (kernel.shape[-1] - 1) // 2
+        y = self.add("Conv", x, *given, strides=[stride] * 2, pads=[before, before, after, after])
         return self._rounded(self.add("Relu", y) if relu else y, name)
 
     def _rounded(self, x: str, layer: str) -> str:

@@ -1,8 +1,10 @@
 """The first stages of a pretrained ResNet-18, written as an ONNX graph without PyTorch."""
 
 import cv2
+import numpy as np
 from onnx import TensorProto, helper
 
+from oddframe.arrays import Array
 from oddframe.learning.backbones import Backbone, Ranges, Weights, dead_leaves, output
 from oddframe.predictors.embedding import evenly_lit
 
@@ -19,10 +21,19 @@ def patch_network(weights: Weights, rounded: bool = True) -> bytes:
     They are those of the second and the third stage. `weights` has timm's names.
     """
     # One grey plane does the work of three equal ones.
-    weights = {**weights, "conv1.weight": weights["conv1.weight"].sum(axis=1, keepdims=True)}
+    weights = {**weights, "conv1.weight": _for_blocks(weights["conv1.weight"].sum(axis=1))}
     graph = _ResNet(weights, _ranges(weights) if rounded else None)
     features = output(graph.features())
     return graph.model("patch features", [_INPUT], [features]).SerializeToString()
+
+
+def _for_blocks(kernels: Array) -> Array:
+    """From (outputs, 7, 7) at a stride of 2, to the same sums over blocks of 2 x 2 pixels.
+
+    The runtime has a fast 8-bit convolution only for four channels or more.
+    """
+    even = np.pad(kernels, [(0, 0), (1, 0), (1, 0)])
+    return even.reshape(-1, 4, 2, 4, 2).transpose(0, 2, 4, 1, 3).reshape(-1, 4, 4, 4)
 
 
 def _ranges(weights: Weights) -> Ranges:
@@ -38,7 +49,8 @@ class _ResNet(Backbone):
     def features(self) -> str:
         x = self.add("Cast", "picture", to=TensorProto.FLOAT)
         x = self.add("Div", self.add("Sub", x, self.constant(_MEAN)), self.constant(_SPREAD))
-        first = self._stage(self._stem(x, "conv1", "bn1"), "layer1", stride=1)
+        blocks = self.add("SpaceToDepth", x, blocksize=2)
+        first = self._stage(self._stem(blocks, "conv1", "bn1", stride=1), "layer1", stride=1)
         second = self._stage(first, "layer2", stride=2)
         third = self._stage(second, "layer3", stride=2)
         second = self.add("AveragePool", second, kernel_shape=[2, 2], strides=[2, 2])

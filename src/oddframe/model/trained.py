@@ -1,6 +1,7 @@
 """A learned camera, in memory."""
 
-from collections.abc import Iterable, Sequence
+from collections import UserDict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -28,6 +29,15 @@ from oddframe.footage.recorders.recordings import Recording
 from oddframe.model.preset import Preset
 from oddframe.predictors.base import Channel, Fitted, Network
 from oddframe.predictors.runtime import check_device, open_network
+
+
+class _Widened(UserDict[str, Array]):
+    """Half precision is only for storage. What only learning reads is never asked for."""
+
+    def __getitem__(self, name: str) -> Array:
+        if self.data[name].dtype == np.float16:
+            self.data[name] = self.data[name].astype(np.float32)
+        return self.data[name]
 
 
 @dataclass(frozen=True)
@@ -58,14 +68,10 @@ class Predictors:
         return Observer(self.geometry, self.view, self.preset.steady, started, self.preset.channels)
 
     @cached_property
-    def _shared(self) -> list[tuple[dict[str, Array], dict[str, Network]]]:
-        """Half precision is only for storage."""
+    def _shared(self) -> list[tuple[Mapping[str, Array], dict[str, Network]]]:
         return [
             (
-                {
-                    name: array.astype(np.float32) if array.dtype == np.float16 else array
-                    for name, array in fitted.arrays.items()
-                },
+                _Widened(fitted.arrays),
                 {name: open_network(graph, self.device) for name, graph in fitted.networks.items()},
             )
             for fitted in self.fitted

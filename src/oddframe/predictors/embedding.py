@@ -18,7 +18,8 @@ Area = tuple[slice, slice]  # rows and columns of cells
 
 
 def unit(vectors: Array) -> Array:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-6)
+    lengths = np.sqrt(np.vecdot(vectors, vectors))
+    return vectors / np.maximum(lengths, 1e-6)[..., None]
 
 
 def evenly_lit(grey: Picture) -> Picture:

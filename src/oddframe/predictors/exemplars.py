@@ -161,7 +161,7 @@ class Exemplars:
 
     def push(self, frame: Frame) -> Evidence | None:
         new_second = self._patches.begins_second(frame)
-        if frame.calm and not new_second:
+        if not new_second and (frame.calm or "appearance" not in self._banks):
             return self._evidence
         patches = self._patches.of(frame)
         if new_second:

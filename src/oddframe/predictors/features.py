@@ -90,7 +90,7 @@ def projected(features: Array, arrays: Mapping[str, Array]) -> Array:
 
 
 def distance(these: Array, those: Array) -> Map:
-    return 1 - np.einsum("...v,...v->...", these, those)
+    return 1 - np.vecdot(these, those)
 
 
 class Features:

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import av
+from av.container import OutputContainer
+from av.video.frame import PictureType
 
 from oddframe.arrays import Picture
 from oddframe.errors import FootageError
@@ -18,43 +20,49 @@ _TICK = Fraction(1, 90_000)
 _BT601 = 6  # FFmpeg converts RGB with this matrix; untagged, a browser would assume another
 
 
-class Encoder:
+class H264:
     """Takes RGB pictures, each with the second at which it shows; `fps` is their usual rate.
 
-    H.264 for browsers needs even sides, so an odd side is stretched by one pixel. `hurry` halves
-    the work and nearly doubles the file.
+    H.264 for browsers needs even sides, so an odd side is stretched by one pixel.
     """
 
     def __init__(
-        self,
-        path: Path,
-        size: tuple[int, int],
-        fps: float,
-        *,
-        crf: int,
-        sound: bool = False,
-        hurry: bool = False,
+        self, container: OutputContainer, size: tuple[int, int], fps: float, options: dict[str, str]
     ) -> None:
-        speed = {"preset": "ultrafast", "threads": "1"} if hurry else {"preset": "veryfast"}
-        self._output = Muxer(path, index_first=True)
-        self._stream = self._output.container.add_stream(
+        self.stream = container.add_stream(
             "libx264",
             rate=Fraction(fps).limit_denominator(1001),
             # Without B-frames the file's length comes out right even at an uneven rate.
-            options=speed | {"crf": str(crf), "bf": "0"},
+            options=options | {"bf": "0"},
         )
-        self._stream.width, self._stream.height = (side + side % 2 for side in size)
-        self._stream.pix_fmt = "yuv420p"
-        self._stream.time_base = self._stream.codec_context.time_base = _TICK
-        self._stream.codec_context.colorspace = _BT601
+        self.stream.width, self.stream.height = (side + side % 2 for side in size)
+        self.stream.pix_fmt = "yuv420p"
+        self.stream.time_base = self.stream.codec_context.time_base = _TICK
+        self.stream.codec_context.colorspace = _BT601
         self._tick = -1
-        self._sound = AacSound(self._output) if sound else None
 
-    def add(self, picture: Picture, seconds: float) -> None:
+    def encode(self, picture: Picture, seconds: float, key: bool = False) -> "list[av.Packet[Any]]":
         frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
         self._tick = max(self._tick + 1, round(seconds / _TICK))
         frame.pts, frame.time_base = self._tick, _TICK
-        self._output.write(self._stream.encode(frame))
+        if key:
+            frame.pict_type = PictureType.I
+        return self.stream.encode(frame)
+
+
+class Encoder:
+    """Writes an H264 stream to a file."""
+
+    def __init__(
+        self, path: Path, size: tuple[int, int], fps: float, *, crf: int, sound: bool = False
+    ) -> None:
+        self._output = Muxer(path, index_first=True)
+        options = {"preset": "veryfast", "crf": str(crf)}
+        self._video = H264(self._output.container, size, fps, options)
+        self._sound = AacSound(self._output) if sound else None
+
+    def add(self, picture: Picture, seconds: float) -> None:
+        self._output.write(self._video.encode(picture, seconds))
 
     def add_sound(self, packet: "av.Packet[Any]", offset_s: float) -> None:
         """`offset_s` is added to the packet's own time."""
@@ -65,7 +73,7 @@ class Encoder:
         with closing(self._output):
             if self._sound:
                 self._sound.flush()
-            self._output.write(self._stream.encode(None))
+            self._output.write(self._video.stream.encode(None))
 
 
 def write_video(path: Path, pictures: Iterable[Picture], fps: float) -> None:

@@ -88,7 +88,8 @@ class LiveZones:
         self._caveat = caveat
 
     def see(self, reading: Reading, at: float, look: Look) -> None:
-        things = [Region(*one[:4], 2) for one in reading.sightings if one.state <= State.RESTING]
+        sightings = reading.sightings if self._zones else ()
+        things = [Region(*one[:4], 2) for one in sightings if one.state <= State.RESTING]
         feet = [foot((t.x, t.y, t.x + t.width, t.y + t.height)) for t in things]
         for name, zone in self._zones.items() if things else ():
             if inside := [t for t, on in zip(things, feet, strict=True) if zone.area.meets(on, on)]:

@@ -2,7 +2,6 @@
 
 import math
 import shutil
-from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,19 +10,18 @@ from pathlib import Path
 
 import av
 
-from oddframe.arrays import Picture
 from oddframe.footage.frame import Frame
 from oddframe.footage.reader import Reader
 from oddframe.footage.streams.capture import UNFINISHED, start_of, timed_clip, timed_name
-from oddframe.learning.accept import CRF, LEAD_S
+from oddframe.footage.writing.remux import Remuxer
+from oddframe.learning.accept import LEAD_S
 from oddframe.live.store import Mark
+from oddframe.live.upkeep.lead import KEY_EVERY_S, Coded, Lead
 from oddframe.model.trained import Trained
-from oddframe.report.video import Encoder
 
 SEGMENT_S, MOST_SEGMENTS = 60.0, 10  # A long event has several files, each with its own lead.
 AFTERMATH_S = 25.0  # An event that has ended goes on again if it has left something behind.
 _MOST_OPEN = 3  # so that a flood of events cannot slow the camera down
-_CATCH_UP = 4  # frames written for each new one, so that an event's start holds nothing up
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ class Episode:
         """In seconds of its file."""
         assert self.path
         began = start_of(self.path)
-        return self.start - began, min(self.end - began, LEAD_S + SEGMENT_S)
+        return self.start - began, min(self.end - began, KEY_EVERY_S + LEAD_S + SEGMENT_S)
 
 
 class Episodes:
@@ -61,7 +59,7 @@ class Episodes:
         self._folder, self._zone, self._most_bytes = folder, zone, most_bytes
         for path in folder.glob(f"*/*{UNFINISHED}"):
             _discard(path)
-        self._recent: deque[tuple[float, Picture]] = deque()
+        self._lead: Lead | None = None
         self._open: dict[str, _Writing] = {}
 
     def paths(self, event_id: str) -> list[Path]:
@@ -71,33 +69,33 @@ class Episodes:
     def is_open(self, event_id: str) -> bool:
         return event_id in self._open
 
-    def offer(self, frame: Frame, at: float) -> bool:
+    def offer(self, frame: Frame, at: float, rate: float) -> bool:
         """Whether an event's file was finished."""
-        if set_back := bool(self._recent) and at < self._recent[-1][0] - 1:
-            self._recent.clear()
-        self._recent.append((at, frame.picture))
-        while self._recent[0][0] < at - LEAD_S:
-            self._recent.popleft()
-        finished = False
+        lead, size = self._lead, (frame.picture.shape[1], frame.picture.shape[0])
+        if afresh := lead is None or lead.size != size or at < lead.latest.at - 1:
+            lead = Lead(size, rate, at)
+        assert lead
+        lead.add(frame.picture, at)
+        self._lead, finished = lead, False
         for event_id, writing in list(self._open.items()):
-            over = set_back or at > min(writing.full_at, writing.until)
-            if not over:
-                writing.waiting.append(self._recent[-1])
-            self._write(event_id, last=over)
-            if over and writing.until == math.inf:
-                self.keep(event_id, None, writing.rate)
-            finished |= over
+            if afresh or at > min(writing.full_at, writing.until):
+                self._write(event_id, [], last=True)
+                finished = True
+                if writing.until == math.inf:
+                    self.keep(event_id, None)
+            else:
+                self._write(event_id, [lead.latest])
         return finished
 
-    def keep(self, event_id: str, end: float | None, rate: float) -> None:
+    def keep(self, event_id: str, end: float | None) -> None:
         """`end` is None while the event goes on, be it for the first time or after an end."""
         wanted = event_id not in self._open and len(self.paths(event_id)) < MOST_SEGMENTS
-        if wanted and self._recent:
+        if wanted and self._lead:
             self.finish(list(self._open)[: 1 - _MOST_OPEN])
-            at, picture = self._recent[0]
-            path = self._folder / event_id / timed_name(at, self._zone)
-            size = picture.shape[1], picture.shape[0]
-            self._open[event_id] = _Writing(path, size, rate, self._recent)
+            frames = self._lead.frames
+            path = self._folder / event_id / timed_name(frames[0].at, self._zone)
+            self._open[event_id] = _Writing(path, self._lead)
+            self._write(event_id, frames)
         if event_id in self._open:
             self._open[event_id].until = math.inf if end is None else end + AFTERMATH_S
 
@@ -105,7 +103,7 @@ class Episodes:
         """Now, with the frames that there are. None stands for all."""
         for event_id in list(self._open):
             if event_ids is None or event_id in event_ids:
-                self._write(event_id, last=True)
+                self._write(event_id, [], last=True)
 
     def prune(self, marked: Collection[str], since: float) -> None:
         """Events that nobody marked share a limit, and go when the store's own do at the latest."""
@@ -118,10 +116,10 @@ class Episodes:
                 else:
                     size += sum(path.stat().st_size for path in paths)
 
-    def _write(self, event_id: str, last: bool) -> None:
+    def _write(self, event_id: str, frames: list[Coded], last: bool = False) -> None:
         writing = self._open[event_id]
         try:
-            writing.write(len(writing.waiting) if last else _CATCH_UP)
+            writing.write(frames)
             if last:
                 writing.finish()
                 del self._open[event_id]
@@ -138,24 +136,16 @@ def _discard(unfinished: Path) -> None:
 
 
 class _Writing:
-    def __init__(
-        self,
-        path: Path,
-        size: tuple[int, int],
-        rate: float,
-        lead: deque[tuple[float, Picture]],
-    ) -> None:
-        self.path, self.rate, self.waiting = path, rate, lead.copy()
-        self.until, self.full_at = math.inf, lead[-1][0] + SEGMENT_S
-        self._began = lead[0][0]
+    def __init__(self, path: Path, lead: Lead) -> None:
+        self.path, self.until, self.full_at = path, math.inf, lead.latest.at + SEGMENT_S
+        self._offset_s = lead.began - lead.frames[0].at
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._encoder = Encoder(path.with_suffix(UNFINISHED), size, rate, crf=CRF, hurry=True)
+        self._file = Remuxer(path.with_suffix(UNFINISHED), lead.video.stream)
 
-    def write(self, most: int) -> None:
-        for _ in range(min(most, len(self.waiting))):
-            at, picture = self.waiting.popleft()
-            self._encoder.add(picture, at - self._began)
+    def write(self, frames: list[Coded]) -> None:
+        for coded in frames:
+            self._file.write(coded.packet, self._offset_s)
 
     def finish(self) -> None:
-        self._encoder.close()
+        self._file.close()
         self.path.with_suffix(UNFINISHED).replace(self.path)

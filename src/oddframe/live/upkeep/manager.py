@@ -152,7 +152,7 @@ class ModelManager:
             self.marks_changed()
         self._now = at
         with self._writing("An event's frames cannot be kept"):
-            if not self._closed and self.model and self._episodes.offer(frame, at):
+            if not self._closed and self.model and self._episodes.offer(frame, at, self.rate):
                 self.marks_changed()
         # A refit reads the sample, so nothing may be pushed out of it meanwhile.
         wanted = (self._learning.refit_days or not self.model) and at > self.seen_until
@@ -188,8 +188,8 @@ class ModelManager:
     def keep_for_marks(self, event_id: str, start: float, end: float | None = None) -> None:
         """When an event starts or resumes, and with its `end` each time that it ends."""
         with self._writing("An event's frames cannot be kept"):
-            if self._geometry and not self._closed:
-                self._episodes.keep(event_id, end, self._geometry.rate)
+            if not self._closed:
+                self._episodes.keep(event_id, end)
         if end is not None:
             self.marks_changed()
 
