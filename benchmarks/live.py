@@ -9,7 +9,7 @@ import random
 import shutil
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -141,14 +141,21 @@ def load(options):
         f"{dropped / frames:.2%} of {frames} frames dropped (about {sent:.0f} were sent), "
         f"{reconnects} reconnections; {middle:.0f} MB in the middle third, {last:.0f} in the last."
     )
-    return dropped < 0.01 * frames and not reconnects and last < 1.05 * middle
+    return not dropped and not reconnects and last < 1.05 * middle
 
 
 def usage(pid):
-    """Seconds of CPU so far, and megabytes resident."""
+    """Of a process and all that it started: seconds of CPU so far, and megabytes resident.
+
+    A page that several of them share, as of a library, counts for each.
+    """
     fields = Path(f"/proc/{pid}/stat").read_text("utf-8").rpartition(")")[2].split()
     seconds = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-    return seconds, int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+    used = [(seconds, int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 2**20)]
+    for children in Path(f"/proc/{pid}/task").glob("*/children"):
+        with suppress(OSError):  # It has just ended.
+            used += map(usage, children.read_text("utf-8").split())
+    return tuple(map(sum, zip(*used, strict=True)))
 
 
 def kill(options):

@@ -12,10 +12,11 @@ from itertools import islice
 import numpy as np
 
 from oddframe.arrays import joined_runs
+from oddframe.detection.ensemble import Ensemble, grid_size
 from oddframe.detection.findings import Event
 from oddframe.detection.fitting import calibrate_by_percentile
 from oddframe.detection.held_out import HeldOut
-from oddframe.detection.observer import Observation, Observer, grid_size
+from oddframe.detection.observer import Observation, Observer
 from oddframe.detection.readings import Readings, end_to_end
 from oddframe.errors import FootageTooShort
 from oddframe.events.builder import EventBuilder
@@ -77,7 +78,7 @@ class Judges(Trained):
 class _Relay(Predictors):
     turns: tuple[tuple[float, Predictors], ...] = ()
 
-    def observer(self) -> Observer:
+    def observer(self, ensemble: Ensemble | None = None) -> Observer:
         return _RelayObserver(self.turns)
 
 

@@ -22,7 +22,6 @@ from oddframe.learning.training import export
 from oddframe.predictors import runtime
 from oddframe.predictors.batching import Batched
 from oddframe.predictors.runtime import OnnxNetwork, open_network
-from oddframe.predictors.turns import turn
 
 CUDA = "CUDAExecutionProvider"
 without_cuda = pytest.mark.skipif(
@@ -152,22 +151,6 @@ def test_a_device_without_a_video_decoder_says_so_and_gives_the_same_scores(ligh
     scan = oddframe.Model(light_model.trained.on("coreml")).scan(footage, progress=progress)
     assert any("decoded on the CPU" in call.args[0] for call in progress.note.call_args_list)
     np.testing.assert_array_equal(scan.scores["a"], light_model.scan(footage).scores["a"])
-
-
-def test_a_camera_gives_up_its_turn_while_its_network_runs(graph):
-    turns, network, free = threading.Semaphore(), OnnxNetwork(graph), []
-
-    def is_free(*_):
-        free.append(turns.acquire(blocking=False))
-        if free[-1]:
-            turns.release()
-
-    network._session = Mock(run=is_free)
-    with turn(turns):
-        network(np.zeros((1, 2), np.float32))
-        is_free()
-    is_free()
-    assert free == [True, False, True]
 
 
 def with_a_branch():

@@ -11,8 +11,9 @@ import cv2
 import numpy as np
 
 from oddframe.arrays import Array, Flags
+from oddframe.detection.ensemble import pooled
 from oddframe.detection.marks import COLUMNS, Marks, Spotter, alarming, kinds_of, of_one_event
-from oddframe.detection.observer import Observation, pooled
+from oddframe.detection.observer import Observation
 from oddframe.detection.view import RECOGNISED
 from oddframe.errors import ModelError
 from oddframe.footage.clips import Clip

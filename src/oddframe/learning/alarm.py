@@ -12,9 +12,10 @@ from typing import Any
 from oddframe import processes
 from oddframe.detection.budget import BLOCK_S, BlockMaxima, seconds_to_support, supported_rate
 from oddframe.detection.calibration import Calibration
+from oddframe.detection.ensemble import grid_size
 from oddframe.detection.fitting import calibrate
 from oddframe.detection.held_out import HeldOut
-from oddframe.detection.observer import Observation, grid_size
+from oddframe.detection.observer import Observation
 from oddframe.errors import FootageTooShort
 from oddframe.footage.prefetch import prefetched
 from oddframe.learning.base import moment

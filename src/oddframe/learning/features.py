@@ -12,8 +12,8 @@ from oddframe.learning.segments import Segment
 from oddframe.learning.usual import LIGHTS, Glimpses
 from oddframe.learning.weather import weathered
 from oddframe.predictors.base import Fitted
-from oddframe.predictors.embedding import Embedder
-from oddframe.predictors.features import RATE, FeatureSettings, distance, projected
+from oddframe.predictors.embedding import RATE, Embedder
+from oddframe.predictors.features import FeatureSettings, distance, projected
 from oddframe.predictors.runtime import open_network
 
 MOST_PICTURES = 4000  # Longer footage is looked at less often.

@@ -18,6 +18,7 @@ from oddframe.live.cameras.camera import Camera
 from oddframe.live.cameras.clips import ClipWriter
 from oddframe.live.cameras.folder import RecorderFolder
 from oddframe.live.cameras.folder_camera import FolderCamera
+from oddframe.live.cameras.hosts import Hosts
 from oddframe.live.cameras.naming import naming_apart
 from oddframe.live.cameras.status import CameraStatus, Statuses
 from oddframe.live.config import CameraConfig, Config
@@ -64,11 +65,13 @@ class Service:
             self._ignored: dict[str, object] = {}
             self._sender = Sender(config, store, self.cameras)
             store.listen(self._store_changed)
-            clips = ClipWriter(write_queue, config.retention)
+            clips, hosts = ClipWriter(write_queue, config.retention), Hosts(self.cameras)
 
             def status_of(name: str) -> CameraStatus:
                 self._ignored[name] = store.settings(name).ignored
-                self.cameras.add(status := CameraStatus(name, upkeep.manager(name), naming=naming))
+                manager = upkeep.manager(name)
+                status = CameraStatus(name, manager, naming=naming, ensemble_for=hosts.ensemble)
+                self.cameras.add(status)
                 return status
 
             def recorded(name: str, own: CameraConfig) -> FolderCamera:
@@ -97,6 +100,7 @@ class Service:
                 clips,
                 housekeeping,
                 Digests(config, store, self.cameras, self._sender.wake),
+                hosts,
                 cameras,
                 pages,
             ]

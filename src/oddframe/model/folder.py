@@ -225,12 +225,13 @@ def _size(path: Path) -> int:
 
 def _read_files(folder: Path, digests: Mapping[str, str]) -> dict[str, bytes]:
     total = sum(_size(folder / name) for name in digests)
-    files = {}
+    files, by_digest = {}, dict[str, bytes]()
     for name, digest in digests.items():
         if total <= LARGEST_MODEL:
-            files[name] = (folder / name).read_bytes()
-            if hashlib.sha256(files[name]).hexdigest() != digest:
+            content = (folder / name).read_bytes()
+            if hashlib.sha256(content).hexdigest() != digest:
                 raise ValueError(f"{name} is not as it was written")
+            files[name] = by_digest.setdefault(digest, content)  # Predictors can share a network.
             if name.endswith(".npz"):
                 total += sum(m.file_size for m in zipfile.ZipFile(io.BytesIO(files[name])).filelist)
     if total > LARGEST_MODEL:

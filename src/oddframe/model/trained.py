@@ -13,6 +13,7 @@ from oddframe.detection import suppression as suppression
 from oddframe.detection.budget import BlockMaxima, supported_rate
 from oddframe.detection.calibration import Calibration
 from oddframe.detection.detector import Detector, Scale
+from oddframe.detection.ensemble import Ensemble, LocalEnsemble
 from oddframe.detection.fitting import calibrate
 from oddframe.detection.held_out import HeldOut
 from oddframe.detection.marks import MarkFilter, Marks
@@ -60,12 +61,20 @@ class Predictors:
         longest = max(predictor.lead_in_s for predictor in self.preset.predictors)
         return longest + suppression.WARM_UP_S + 5
 
-    def observer(self) -> Observer:
+    def observer(self, ensemble: Ensemble | None = None) -> Observer:
+        """Give an `ensemble` if these predictors run elsewhere."""
+        return Observer(ensemble or self.ensemble(), self.preset.channels)
+
+    def ensemble(self) -> Ensemble:
         started = [
             settings.start(self.geometry, *shared)
             for settings, shared in zip(self.preset.predictors, self._shared, strict=True)
         ]
-        return Observer(self.geometry, self.view, self.preset.steady, started, self.preset.channels)
+        return LocalEnsemble(self.geometry, self.view, self.preset.steady, started)
+
+    def close(self) -> None:
+        """Frees the open networks and widened arrays, once no ensemble uses them."""
+        vars(self).pop("_shared", None)
 
     @cached_property
     def _shared(self) -> list[tuple[Mapping[str, Array], dict[str, Network]]]:

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from oddframe.detection.calibration import Calibration
+from oddframe.detection.ensemble import grid_size
 from oddframe.detection.held_out import HeldOut
-from oddframe.detection.observer import grid_size
 from oddframe.detection.view import View, thumbnail
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.model.preset import Preset

@@ -12,8 +12,10 @@ import cv2
 import numpy as np
 
 from oddframe.arrays import Array, Flags, Picture
-from oddframe.detection.detector import Detector
+from oddframe.detection.detector import Detector, Scale
+from oddframe.detection.ensemble import Ensemble
 from oddframe.detection.nudge import enlarged, undone
+from oddframe.detection.observer import Observer
 from oddframe.detection.readings import Reading
 from oddframe.events.names import answer_of
 from oddframe.events.reasons import PACE
@@ -41,18 +43,25 @@ class Naming:
 
 
 def detector_for(
-    model: Trained, naming: Naming | None, sensitivity: float = 1.0, maps: bool = False
+    model: Trained,
+    naming: Naming | None,
+    sensitivity: float = 1.0,
+    maps: bool = False,
+    ensemble: Ensemble | None = None,
 ) -> Detector:
+    observer, scale = model.predictors.observer(ensemble), model.scale(sensitivity)
     if naming:
-        return Namer(model, naming, sensitivity, maps)
-    return model.detector(sensitivity=sensitivity, maps=maps)
+        return Namer(observer, scale, maps, model, naming)
+    return Detector(observer, scale, maps=maps)
 
 
 class Namer(Detector):
     """Its readings have `detections`. All else is as a Detector's, but for what marks cover."""
 
-    def __init__(self, model: Trained, naming: Naming, sensitivity: float, maps: bool) -> None:
-        super().__init__(model.predictors.observer(), model.scale(sensitivity), maps=maps)
+    def __init__(
+        self, observer: Observer, scale: Scale, maps: bool, model: Trained, naming: Naming
+    ) -> None:
+        super().__init__(observer, scale, maps=maps)
         self._naming, self._watched = naming, model.predictors.view.watched
         self._aspect = model.event_rules().aspect
         self._questioner, self._period, self._tick = Questioner(self._aspect), -1, -1

@@ -8,6 +8,7 @@ from oddframe.footage.frame import Frame, Geometry
 from oddframe.predictors.base import Network
 from oddframe.predictors.imaging import middle, size_within
 
+RATE = 2  # pictures a second that the network is shown
 CELL = 16  # pixels of the network's input
 REFRESH_S = 15  # The whole picture is described this often, so older frames have no effect.
 LEAST_CHANGE = 30  # pixels; a burnt-in clock changes fewer

@@ -16,11 +16,10 @@ from pydantic import Field
 from oddframe.arrays import Array, Map, Picture
 from oddframe.footage.frame import Frame, Geometry
 from oddframe.predictors.base import Channel, Evidence, Network, Predictor, PredictorSettings
-from oddframe.predictors.embedding import REFRESH_S, Area, Embedder, unit
+from oddframe.predictors.embedding import RATE, REFRESH_S, Area, Embedder, unit
 from oddframe.predictors.imaging import middle
 
-RATE = 2  # pictures a second
-STILL_FOR = 3  # of them, for a thing to have stopped
+STILL_FOR = 3  # pictures, for a thing to have stopped
 # The cosine distance of a cell's features at which it shows something else, and at which it moves.
 REPLACED, MOVING = 0.1, 0.1
 # Cells to average over. Passers-by all look somewhat new, so only what is still may be small.

@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 
 from oddframe.arrays import Array, Map, Picture, same_objects
-from oddframe.footage.frame import Geometry
+from oddframe.footage.frame import Frame, Geometry
 from oddframe.predictors.base import Channel, Network
-from oddframe.predictors.embedding import evenly_lit, unit
+from oddframe.predictors.embedding import RATE, evenly_lit, unit
 from oddframe.predictors.foreground import Blob
 from oddframe.predictors.imaging import painted
 from oddframe.predictors.sightings import Edges
@@ -47,11 +47,14 @@ class Figures:
     def __init__(self, geometry: Geometry, usual: Array, network: Network) -> None:
         self._geometry, self._usual, self._network = geometry, usual, network
         self._latest: tuple[tuple[object, ...], Map] = (), painted(geometry, {})
+        self._tick = -1
 
-    def judged(self, picture: Picture, stirred: Mapping[Blob, float]) -> Map:
+    def judged(self, frame: Frame, stirred: Mapping[Blob, float]) -> Map:
         """`stirred` has each thing, with the share of it that has just changed."""
-        if not same_objects((picture, stirred), self._latest[0]):
-            self._latest = (picture, stirred), self._judged(picture, stirred)
+        tick, grounds = int((frame.seconds + 1e-3) * RATE), (frame.picture, stirred)
+        if tick != self._tick and not same_objects(grounds, self._latest[0]):
+            self._latest = grounds, self._judged(frame.picture, stirred)
+        self._tick = tick
         return self._latest[1]
 
     def _judged(self, picture: Picture, stirred: Mapping[Blob, float]) -> Map:

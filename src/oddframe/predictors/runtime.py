@@ -12,7 +12,6 @@ from oddframe.devices import LARGE_NETWORK, Device, check_name
 from oddframe.errors import ModelError, OddframeError
 from oddframe.predictors.base import Network
 from oddframe.predictors.batching import Batched
-from oddframe.predictors.turns import out_of_turn
 
 # Read once, when the library loads.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -151,5 +150,4 @@ class OnnxNetwork:
         self.takes_batches = all(given.shape[:1] == [BATCH] for given in inputs)
 
     def __call__(self, *inputs: Array) -> list[Array]:
-        with out_of_turn():
-            return self._session.run(None, dict(zip(self._inputs, inputs, strict=True)))
+        return self._session.run(None, dict(zip(self._inputs, inputs, strict=True)))

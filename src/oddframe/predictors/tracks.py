@@ -114,7 +114,7 @@ class Spotter:
         self._before, self._tick, self._second, self._moved = now, tick, frame.second, False
         maps = {DWELL.name: self._dwelling.push(frame.seconds, sightings)}
         if self._figures:
-            maps[FIGURE.name] = self._figures.judged(frame.picture, self._stirred)
+            maps[FIGURE.name] = self._figures.judged(frame, self._stirred)
         self._between_looks = Evidence(maps, expected=self._learned.picture)
         return Evidence(maps, expected=self._learned.picture, sightings=tuple(sightings))
 

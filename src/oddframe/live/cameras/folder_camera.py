@@ -53,6 +53,7 @@ class _Lane:
         self.status, self.cutters = CameraStatus(shown.name, shown.manager), list[Cutter]()
         # Files are read faster than a detector in another thread could answer, and lose no frame.
         self.status.naming = shown.naming and replace(shown.naming, executor=None)
+        self.status.ensemble_for = shown.ensemble_for
         self.zones = LiveZones(self.status, config, write_queue, self.cutters)
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from oddframe.arrays import Picture
+from oddframe.detection.ensemble import Ensemble
+from oddframe.model.trained import Predictors
 from oddframe.naming.namer import Naming
 from oddframe.predictors.imaging import to_jpeg
 from oddframe.predictors.kinds import KINDS, Kind
@@ -36,6 +38,7 @@ class CameraStatus:
     # Makes the latest picture, upright and in its true shape. Nothing is scaled until it is asked.
     look: Callable[[], Picture] | None = field(default=None, repr=False)
     naming: Naming | None = field(default=None, repr=False)
+    ensemble_for: Callable[[Predictors], Ensemble] = field(default=Predictors.ensemble, repr=False)
 
     @property
     def kind(self) -> Kind:

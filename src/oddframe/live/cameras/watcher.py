@@ -2,13 +2,11 @@
 
 import logging
 import math
-import threading
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from oddframe import processes
 from oddframe.arrays import Array
 from oddframe.detection.detector import Detector
 from oddframe.detection.readings import Reading, Region
@@ -25,10 +23,8 @@ from oddframe.live.store.write_queue import WriteQueue
 from oddframe.model.trained import Trained
 from oddframe.model.unlearned import stand_in, with_tracks
 from oddframe.naming.namer import detector_for
-from oddframe.predictors.turns import turn
 
 _FORGET_PEAK_S = 5.0
-_TURNS = threading.Semaphore(max(1, processes.cores() // 2))
 
 log = logging.getLogger(__name__)
 
@@ -92,9 +88,7 @@ class Watcher:
             self._unread.append((at, look))
             if self._status.naming:
                 frame = replace(frame, original=lambda *_: look())
-            with turn(_TURNS):
-                readings = self._detector.push(frame)
-            self._read(readings)
+            self._read(self._detector.push(frame))
 
     def pause(self) -> None:
         """Ends what is going on. The detector stays, so that what it has got used to is not new."""
@@ -116,7 +110,8 @@ class Watcher:
         else:
             self._flush()
             used = with_tracks(model) if self._follows else model
-            self._detector = detector_for(used, self._status.naming, sensitivity)
+            ensemble = self._status.ensemble_for(used.predictors)
+            self._detector = detector_for(used, self._status.naming, sensitivity, ensemble=ensemble)
         self._model, self._sensitivity = model, sensitivity
         if self._tracker:
             self._tracker.builder.rules = model.event_rules(self._size)

@@ -282,6 +282,8 @@ class ModelManager:
         marked, ignored = self._marked(), self._ignored()
         folder = self._registry.folder(version)
         fresh = marked_model(model, folder, self._marks.gather(marked, folder), ignored)
+        for opened in model, fresh:  # The camera's own predictors may run in another process.
+            opened.predictors.close()
         # A new object makes the camera start its detector afresh, which a mark alone need not.
         if self._made_of == (version.number, ignored) and self.model:
             assert self.model.marks
