@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -87,4 +88,4 @@ class SpanFinder:
     def _usual_step(self, times: Array, row: int) -> float:
         stop = row - self.rows + len(self._recent) + 1
         steps = np.diff(times[max(0, stop - 1 - _STEPS_KEPT) : stop])
-        return float(np.median(steps)) if row >= 3 else self._step_s
+        return median(steps.tolist()) if row >= 3 else self._step_s

@@ -51,10 +51,10 @@ class Summary:
             frame, seconds = window.start_of(self.span.last + 1 + top)
             peak = float(rows.scores[top])
             event = replace(event, peak=peak, peak_frame=frame, peak_seconds=seconds)
+        known = [channel for channel in channels if channel.name in rows.channels]
         sums = dict(self.sums)
-        for channel in channels:
-            if channel.name in rows.channels:
-                sums[channel.name] = sums.get(channel.name, 0) + _sums(rows, channel, level)
+        for channel, own in zip(known, _sums(rows, known, level), strict=True):
+            sums[channel.name] = sums.get(channel.name, 0) + own
         last_frame, end = window.end_of(last)
         event = replace(
             event,
@@ -89,15 +89,20 @@ class Summary:
 
 def highest_channel(readings: Readings, channels: Sequence[Channel], row: int) -> Channel:
     known = [channel for channel in channels if channel.name in readings.channels]
-    return max(known, key=lambda channel: np.nan_to_num(readings.channels[channel.name][row]))
+    levels = np.nan_to_num([readings.channels[channel.name][row] for channel in known])
+    return known[levels.argmax()]
 
 
-def _sums(rows: Readings, channel: Channel, level: float) -> Array:
-    """Of a channel's level, its excess, its rows above the alarm, and its variant's lead."""
-    levels = np.nan_to_num(rows.channels[channel.name]).astype(np.float64) / level
-    variant = rows.values.get(channel.variant[0], 0.0) if channel.variant else 0.0
-    lead = (np.nan_to_num(variant) - 0.5) * levels**2
-    return np.sum([levels, np.maximum(levels - CLEARLY_BELOW, 0), levels > 1, lead], axis=1)
+def _sums(rows: Readings, channels: Sequence[Channel], level: float) -> Array:
+    """Of each channel's level, its excess, its rows above the alarm, and its variant's lead."""
+    table = np.zeros((2, len(channels), len(rows)))
+    for number, channel in enumerate(channels):
+        table[0, number] = rows.channels[channel.name]
+        table[1, number] = rows.values.get(channel.variant[0], 0.0) if channel.variant else 0.0
+    levels, variants = np.nan_to_num(table, copy=False)
+    levels /= level
+    lead = (variants - 0.5) * levels**2
+    return np.sum([levels, np.maximum(levels - CLEARLY_BELOW, 0), levels > 1, lead], axis=2).T
 
 
 def _reason(sums: Mapping[str, Array], rows: int, channels: Sequence[Channel]) -> str:
@@ -112,10 +117,9 @@ def _reason(sums: Mapping[str, Array], rows: int, channels: Sequence[Channel]) -
 
 
 def _boxes(rows: Readings, size: tuple[int, int], level: float) -> tuple[Box, ...]:
-    boxes = []
-    for row, x, y, width, height, score in rows.regions.tolist():
-        if score > level:
-            left, top = round(x * size[0]), round(y * size[1])
-            right, bottom = round((x + width) * size[0]), round((y + height) * size[1])
-            boxes.append(Box(int(rows.frames[row]), left, top, right - left, bottom - top, score))
-    return tuple(boxes)
+    own = rows.regions[rows.regions["score"].astype(float) > level]
+    x, y, width, height = (own[name].astype(float) for name in ("x", "y", "width", "height"))
+    edges = np.rint([x * size[0], y * size[1], (x + width) * size[0], (y + height) * size[1]])
+    edges[2:] -= edges[:2]
+    frames = rows.frames[own["row"]].tolist()
+    return tuple(map(Box, frames, *edges.astype(int).tolist(), own["score"].tolist()))

@@ -22,8 +22,9 @@ from oddframe.live.cameras.zones import LiveZones
 from oddframe.live.config import Config
 from oddframe.live.store.write_queue import Trouble, WriteQueue
 
-# Frames are dropped in runs, since motion can be judged only between neighbours.
-MOST_LAG_S, CAUGHT_UP_S = 2.0, 0.5
+# Frames are dropped in runs, since motion can be judged only between neighbours. The first limit
+# is longer than a start or a burst of events holds analysis up, as a late alert beats none.
+MOST_LAG_S, CAUGHT_UP_S = 4.0, 0.5
 TALLY_S = 60.0
 OVERLOADED, DAMAGED = 0.1, 0.5  # shares of the frames in that time, for a notice
 PICTURE_SIDE = 1280

@@ -117,9 +117,18 @@ def _serve(pipe: Connection) -> None:
         answer: Seen | Exception | None = None
         try:
             if isinstance(request, Frame):
-                answer = ensembles[key].push(request)
+                answer = _light(ensembles[key].push(request))
             elif request:
                 ensembles[key] = request.ensemble()
         except Exception:  # Not every error can be pickled, and none with its traceback.
             answer = RuntimeError(traceback.format_exc())
         pipe.send(answer)
+
+
+def _light(seen: Seen) -> Seen:
+    """Without the pictures that only a report shows, or the frame's cached grey."""
+    evidence = {
+        number: one and replace(one, expected=None, error=None)
+        for number, one in seen.evidence.items()
+    }
+    return seen._replace(steadied=seen.steadied and replace(seen.steadied), evidence=evidence)
