@@ -6,6 +6,7 @@ python benchmarks/live.py same|load|kill DATA
 import argparse
 import os
 import random
+import re
 import shutil
 import sys
 import time
@@ -147,15 +148,24 @@ def load(options):
 def usage(pid):
     """Of a process and all that it started: seconds of CPU so far, and megabytes resident.
 
-    A page that several of them share, as of a library, counts for each.
+    They share their libraries, which count once.
     """
-    fields = Path(f"/proc/{pid}/stat").read_text("utf-8").rpartition(")")[2].split()
-    seconds = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-    used = [(seconds, int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 2**20)]
-    for children in Path(f"/proc/{pid}/task").glob("*/children"):
-        with suppress(OSError):  # It has just ended.
-            used += map(usage, children.read_text("utf-8").split())
-    return tuple(map(sum, zip(*used, strict=True)))
+    seconds, own_kb, shared_kb = 0.0, 0, 0
+    for folder in family(pid):
+        fields = (folder / "stat").read_text("utf-8").rpartition(")")[2].split()
+        seconds += (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        kb = dict(re.findall(r"Rss(\w+):\s+(\d+)", (folder / "status").read_text("utf-8")))
+        own_kb += int(kb.get("Anon", 0)) + int(kb.get("Shmem", 0))
+        shared_kb = max(shared_kb, int(kb.get("File", 0)))
+    return seconds, (own_kb + shared_kb) / 1024
+
+
+def family(pid):
+    yield (folder := Path(f"/proc/{pid}"))
+    for children in folder.glob("task/*/children"):
+        with suppress(OSError):  # Its thread has just ended.
+            for child in children.read_text("utf-8").split():
+                yield from family(child)
 
 
 def kill(options):

@@ -12,6 +12,8 @@ import cv2
 from joblib.externals.loky import cpu_count
 from joblib.externals.loky.backend import get_context
 
+from oddframe.allocator import reuse_freed_memory
+
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
@@ -52,3 +54,4 @@ def _prepare(lifeline: Any) -> None:
     threading.Thread(target=end_with_the_caller, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The caller handles Ctrl-C.
     cv2.setNumThreads(1)
+    reuse_freed_memory()

@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from oddframe.allocator import reuse_freed_memory
 from oddframe.cli import (
     analyse,
     benchmark,
@@ -88,6 +89,7 @@ def main() -> None:
         atexit.register(gc.freeze)
     # Our matrices are small, and idle BLAS threads would spin on the core that decoding needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    reuse_freed_memory()
     _allow_many_files()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A pipe on Windows has a small code page, and a clip's name must not end the command.

@@ -100,8 +100,8 @@ class Features:
         arrays: Mapping[str, Array],
         nearest: Network,
     ) -> None:
-        self._use, self._embedder, self._arrays = settings.use, embedder, arrays
-        self._nearest = nearest
+        self._use, self._embedder, self._nearest = settings.use, embedder, nearest
+        self._arrays = {name: arrays[name] for name in ("mean", "projection", "here", "usual")}
         self._past = Past(settings.accept_after_s)
         # Each cell's distance from the nearest exemplar: of the whole picture, and of its own.
         self._anywhere, self._here = np.zeros((2, *embedder.shape), np.float32)

@@ -65,6 +65,7 @@ class _Group:
     frames: list[Coded]
     whole: bool = True
     wanted: bool = False  # It is to be judged.
+    sample: bool = False
     probes: list[Coded] | None = None
     look: Future[Look | None] | None = None
     still: StillSpan | None = None
@@ -99,11 +100,12 @@ class Skimmer:
         ahead: deque[_Group] = deque()
         with self._pool:
             for number, group in enumerate(_groups(frames)):
+                group.sample = number % _SAMPLE_EVERY == 0
                 if ahead and self._is_wanted(ahead[-1], group):
                     ahead[-1].wanted = True
                     self._look(ahead[-1])
                     self._look(group)
-                if number % _SAMPLE_EVERY == 0:
+                if group.sample:
                     self._samples.append(group)
                 ahead.append(group)
                 while len(ahead) > (self._threads + 1 if group.sound else 0):
@@ -134,7 +136,9 @@ class Skimmer:
 
     def _look(self, group: _Group) -> Future[Look | None]:
         if group.look is None:
-            group.look = self._pool.submit(self._prober.look, group.key, self._probes(group))
+            # Any but a sample is looked at only near one that was calm.
+            asked = group.key, self._probes(group), not group.sample
+            group.look = self._pool.submit(self._prober.look, *asked)
         return group.look
 
     def _pass_on(self, ahead: deque[_Group]) -> list[Coded]:

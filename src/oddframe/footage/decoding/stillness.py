@@ -71,12 +71,13 @@ class Prober:
         self._settings = {name: getattr(like, name) for name in names}
         self._light = _LIGHT_BYTES + _LIGHT_BYTES_A_PIXEL * like.width * like.height
 
-    def look(self, key: Coded, probes: Sequence[Coded]) -> Look | None:
+    def look(self, key: Coded, probes: Sequence[Coded], likely_still: bool) -> Look | None:
         """None if the scene is plainly busy, or the key frame is of no use."""
         scaler = self._scaler()
         try:
             # This spares busy footage the key frame, which costs as much as several probes.
-            changes = [*self._alone(key, probes[:1], scaler)]
+            wasted = likely_still and self._codec == "h264"
+            changes = [] if wasted else [*self._alone(key, probes[:1], scaler)]
             if changes and _away_from_clocks(self._where(changes[0][1] > _PLAINLY_BUSY)):
                 return None
             if self._codec == "h264":
