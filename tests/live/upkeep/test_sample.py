@@ -53,6 +53,14 @@ def test_a_sample_stays_bounded_and_recent_and_keeps_every_hour(tmp_path):
     assert sorted((tmp_path / "drive").iterdir()) == [piece.path for piece in sample.pieces]
 
 
+@pytest.mark.parametrize(("wanted_s", "starts"), [(0, [8, 668]), (4, [0, 668])])
+def test_the_third_camera_lets_two_go_first_unless_it_needs_a_model(tmp_path, wanted_s, starts):
+    sample = Sample(tmp_path, ZONE, Rhythm(4, place=2), 1e9, 0)
+    for second in range(700):
+        sample.offer(Frame(NOISE[0], second, float(second)), MIDNIGHT + second, GEOMETRY, wanted_s)
+    assert [piece.start - MIDNIGHT for piece in sample.pieces] == starts
+
+
 def test_a_sample_keeps_to_its_bytes(tmp_path):
     sample = sample_in(tmp_path, most_bytes=70_000)
     for hour in range(10):

@@ -9,6 +9,7 @@ from oddframe.live.config import CameraConfig, Config
 from oddframe.live.store import Store
 from oddframe.live.upkeep.manager import ModelManager
 from oddframe.live.upkeep.process import refit_apart
+from oddframe.live.upkeep.sample import Rhythm
 
 _LOOK_EVERY_S = 1.0
 _AFTER_A_FAILURE_S = 60.0
@@ -25,15 +26,16 @@ class Upkeep:
         self._managers: dict[str, ModelManager] = {}
         for name, own in config.cameras.items():
             if not own.folder:  # A folder adds its cameras as it finds them.
-                self.add(name, own)
+                self.add(name, own, place=len(self._managers))
         self._threads = [
             threading.Thread(target=target, name=name, daemon=True)
             for name, target in (("refits", self._refit), ("marks", self._apply_marks))
         ]
 
-    def add(self, name: str, own: CameraConfig) -> None:
+    def add(self, name: str, own: CameraConfig, place: int = 0) -> None:
         config = self._config.model_copy(update={"cameras": {name: own}})
-        manager = ModelManager(name, config, self._store, wake=self._marked.set)
+        rhythm = Rhythm(place=place)
+        manager = ModelManager(name, config, self._store, wake=self._marked.set, rhythm=rhythm)
         self._managers = self._managers | {name: manager}  # Other threads go through them.
 
     def manager(self, name: str) -> ModelManager:

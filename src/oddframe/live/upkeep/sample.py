@@ -29,6 +29,8 @@ class Rhythm:
     segments: int = 192  # eight for each hour of the day
     filling_every_s: float = 11 * 60.0
     rolling_every_s: float = 53 * 60.0
+    # Among cameras that start together. Coding is costly, so each waits for those before it.
+    place: int = 0
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class Sample:
         self._began = 0.0
         self._turn_began = self.pieces[-1].start if self.pieces else -math.inf
         self._turn_left_s = 0.0
+        self._wait_s = rhythm.place * rhythm.segment_s % rhythm.filling_every_s
 
     @property
     def seconds(self) -> float:
@@ -120,6 +123,9 @@ class Sample:
             missing_s = 0.0 if full else wanted_s - self.seconds - 1e-3
             every_s = rhythm.rolling_every_s if full else rhythm.filling_every_s
             if missing_s <= 0 and 0 <= at - self._turn_began < every_s:
+                return False
+            if missing_s <= 0 and self._wait_s:
+                self._turn_began, self._wait_s = at + self._wait_s - every_s, 0.0
                 return False
             self._turn_began, self._turn_left_s = at, rhythm.segment_s
             if missing_s > 0:
