@@ -155,7 +155,7 @@ def test_events_in_quick_succession_each_have_their_own_picture(
 ):
     model, write_queue = light_model.trained, Mock()
     detector = Mock(push=lambda frame: [frame.reading], flush=list)
-    monkeypatch.setattr(type(model), "detector", lambda *_, **__: detector)
+    monkeypatch.setattr("oddframe.live.cameras.watcher.detector_for", lambda *_, **__: detector)
     write_queue.store.settings.return_value.sensitivity = 1.0
     watcher = Watcher(CameraStatus("drive", Mock(model=model)), write_queue, [])
     for reading in scored(np.repeat([0.2, 2, 0.2, 3, 0.2], [9, 10, calm, 10, 40])):
