@@ -10,6 +10,7 @@ from once import learned_once
 from stand_in_weights import write_weights
 
 import oddframe
+from oddframe.allocator import reuse_freed_memory
 from oddframe.demo.scene import render
 from oddframe.live.store import database
 from oddframe.report import pictures, reel, templates
@@ -27,6 +28,11 @@ def pytest_collection_modifyitems(items):
     for item, group in groups.items():
         item.add_marker(pytest.mark.xdist_group(group))
     items.sort(key=lambda item: [*LONGEST, groups[item]].index(groups[item]))
+
+
+def pytest_configure():
+    """As the command line does."""
+    reuse_freed_memory()
 
 
 def pytest_collection_finish():

@@ -8,7 +8,6 @@ import ast
 import os
 import re
 from collections import defaultdict
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -25,7 +24,6 @@ from oddframe.learning.base import Allowance
 from oddframe.learning.schedule import Schedule
 from oddframe.live.config import Config, read_config
 from oddframe.model.preset import built_in_presets, read_preset
-from oddframe.report import excerpts, reel
 from oddframe.research.datasets.kinds import KINDS
 
 CLI = typer.main.get_command(app)
@@ -49,8 +47,6 @@ def _in_an_empty_folder_with_brief_training(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(training, "Schedule", brief)
     monkeypatch.setattr(features, "WEATHERED", 4)
-    for module in excerpts, reel:
-        monkeypatch.setattr(module, "Encoder", partial(module.Encoder, hurry=True))
 
 
 def here(word):
